@@ -1,0 +1,42 @@
+"""The engines that run networks. Each is one module with an `open_session` and a `version`."""
+
+import importlib
+from collections.abc import Mapping
+from types import ModuleType
+from typing import Protocol
+
+import numpy as np
+
+from ..errors import AlightError
+
+Arrays = dict[str, np.ndarray]
+
+# The backend that runs each target.
+BACKENDS = {"mobile": "litert", "cpu": "onnxruntime"}
+
+
+class Session(Protocol):
+    """Named arrays in, named arrays out, which the caller then owns. Safe to call from any thread."""
+
+    def __call__(self, inputs: Arrays, /) -> Arrays: ...
+
+
+Sessions = Mapping[str, Session]
+
+
+class MissingBackend(AlightError):
+    pass
+
+
+def backend_for(target: str) -> ModuleType:
+    if target not in BACKENDS:
+        raise MissingBackend(f"This Alight has no backend for the target {target!r}.")
+    try:
+        return importlib.import_module(f".{BACKENDS[target]}", __name__)
+    except ImportError as error:
+        package = {"mobile": "ai-edge-litert", "cpu": "onnxruntime"}[target]
+        raise MissingBackend(f"The {BACKENDS[target]} backend needs `pip install {package}` ({error}).") from error
+
+
+def open_sessions(target: str, networks: Mapping[str, bytes], threads: int) -> dict[str, Session]:
+    return {name: backend_for(target).open_session(content, threads) for name, content in networks.items()}

@@ -1,0 +1,112 @@
+"""A bundle on disk: its manifest, and its files, each checked against its hash as it is read."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import msgspec
+
+from .errors import AlightError
+from .files import sha256
+from .formats import read_document
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+
+
+class TensorInfo(msgspec.Struct):
+    shape: list[int]
+    dtype: str
+
+
+class Signature(msgspec.Struct):
+    inputs: dict[str, TensorInfo]
+    outputs: dict[str, TensorInfo]
+
+
+class Deviation(msgspec.Struct):
+    """How far one network output lies from PyTorch's, as a root mean square in that output's own units."""
+
+    typical: float
+    worst: float
+
+    def limit(self, calls: int) -> float:
+        """The most that a sound engine deviates over so many calls: twice the usual, and one call at its worst."""
+        return 2 * self.typical + self.worst / calls**0.5
+
+
+class Variant(msgspec.Struct):
+    """The model for one target in one precision."""
+
+    target: str
+    precision: str
+    networks: dict[str, str]  # the file of each network
+    expected: dict[str, Deviation]  # by "network.output"
+
+    @property
+    def name(self) -> str:
+        return f"{self.target}/{self.precision}"
+
+
+class Manifest(msgspec.Struct, kw_only=True):
+    format: int = FORMAT
+    model: str
+    weights: str  # sha256 of the PyTorch parameters
+    task: str
+    settings: dict[str, Any]
+    precision: str  # the one to run, or "auto" to let the device choose
+    max_drop: float
+    signatures: dict[str, Signature]
+    variants: list[Variant]
+    samples: list[str]
+    files: dict[str, str]  # sha256 by path
+
+
+@dataclass(frozen=True)
+class Bundle:
+    path: Path
+    manifest: Manifest
+
+    @classmethod
+    def open(cls, path: str | os.PathLike[str]) -> "Bundle":
+        path = Path(path)
+        if not path.exists():
+            raise AlightError(f"There is no bundle at {path}. `alight export` makes one.")
+        if not (path / MANIFEST).is_file():
+            raise AlightError(f"{path} is not a bundle: a bundle is a folder that holds a {MANIFEST}.")
+        bundle = cls(path, read_document(path / MANIFEST, Manifest, FORMAT))
+        for name in bundle.manifest.files:
+            if PurePosixPath(name).is_absolute() or ".." in name:
+                raise bundle.damaged(f"its manifest points outside it, at {name}")
+            if not (path / name).is_file():
+                raise bundle.damaged(f"{name} is missing")
+        if not bundle.manifest.variants or not bundle.manifest.samples:
+            raise bundle.damaged("its manifest lists no variant or no sample")
+        return bundle
+
+    @property
+    def id(self) -> str:
+        return sha256((self.path / MANIFEST).read_bytes())
+
+    def read(self, name: str) -> bytes:
+        if name not in self.manifest.files:
+            raise self.damaged(f"its manifest has no hash for {name}")
+        data = (self.path / name).read_bytes()
+        if sha256(data) != self.manifest.files[name]:
+            raise self.damaged(f"{name} does not match its hash")
+        return data
+
+    def verify(self) -> None:
+        for name in self.manifest.files:
+            self.read(name)
+
+    def networks(self, variant: Variant) -> Mapping[str, bytes]:
+        return {network: self.read(file) for network, file in variant.networks.items()}
+
+    def size(self, variant: Variant) -> int:
+        return sum((self.path / file).stat().st_size for file in variant.networks.values())
+
+    def damaged(self, cause: str) -> AlightError:
+        return AlightError(f"The bundle {self.path} is damaged: {cause}. Copy or export it again.")

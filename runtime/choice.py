@@ -1,0 +1,90 @@
+"""Which variant serves on this device: the fastest that passes the self-test, found once and then remembered."""
+
+import contextlib
+import time
+
+import msgspec
+
+from .backends import BACKENDS, MissingBackend, Sessions, backend_for, open_sessions
+from .bundle import Bundle, Variant
+from .errors import AlightError, CheckFailed
+from .files import cache_folder, sha256, write_file
+from .machine import this_machine
+from .progress import log
+from .samples import Call, Deviations, stored_samples
+
+
+class Trial(msgspec.Struct):
+    variant: str
+    milliseconds: float  # for one call of each network
+    failure: str | None
+
+    def __str__(self) -> str:
+        return f"{self.variant} {self.failure or f'{self.milliseconds:.1f} ms'}"
+
+
+class Choice(msgspec.Struct):
+    variant: str
+    trials: list[Trial]
+
+
+def candidates(bundle: Bundle, backend: str | None, precision: str | None) -> list[Variant]:
+    """The variants that fit what was asked for and can run here."""
+    if backend not in (None, *BACKENDS.values()):
+        raise AlightError(f"There is no backend {backend!r} here. Choose from: {', '.join(BACKENDS.values())}.")
+    fitting = [
+        variant
+        for variant in bundle.manifest.variants
+        if backend in (None, BACKENDS.get(variant.target)) and precision in (None, "auto", variant.precision)
+    ]
+    if not fitting:
+        held = ", ".join(variant.name for variant in bundle.manifest.variants)
+        asked = " in ".join(filter(None, [backend, precision]))
+        raise AlightError(f"{bundle.path} has no variant for {asked}. It has: {held}.")
+    runnable, missing = [], set()
+    for variant in fitting:
+        try:
+            backend_for(variant.target)
+            runnable.append(variant)
+        except MissingBackend as error:
+            missing.add(str(error))
+    if not runnable:
+        raise MissingBackend(" ".join(sorted(missing)))
+    return runnable
+
+
+def choose(bundle: Bundle, variants: list[Variant], threads: int) -> Choice:
+    engines = [(variant.name, backend_for(variant.target).version) for variant in variants]
+    key = sha256(msgspec.json.encode([bundle.id, this_machine(), engines, threads]))
+    memo = cache_folder() / "choices" / f"{key}.json"
+    with contextlib.suppress(OSError, msgspec.DecodeError):
+        return msgspec.json.decode(memo.read_bytes(), type=Choice)
+
+    calls = [call for sample in stored_samples(bundle) for call in sample.calls]
+    trials = [_try(v, open_sessions(v.target, bundle.networks(v), threads), calls) for v in variants]
+    passed = [trial for trial in trials if not trial.failure]
+    if not passed:
+        raise CheckFailed(f"{bundle.path} does not give PyTorch's answers here: {'; '.join(map(str, trials))}.")
+    for trial in trials:
+        if trial.failure:
+            log.warning("Passing over a variant: %s.", trial)
+    choice = Choice(min(passed, key=lambda trial: trial.milliseconds).variant, trials)
+    log.info("Chose %s for this machine (%s).", choice.variant, ", ".join(map(str, trials)))
+    with contextlib.suppress(OSError):  # a read-only device chooses at every start
+        write_file(memo, msgspec.json.encode(choice))
+    return choice
+
+
+def _try(variant: Variant, sessions: Sessions, calls: list[Call]) -> Trial:
+    deviations, fastest = Deviations(), {}
+    for call in calls:
+        start = time.perf_counter()
+        deviations.replay(sessions, [call])
+        fastest[call.network] = min(fastest.get(call.network, float("inf")), time.perf_counter() - start)
+    wrong = [
+        f"{output} is off by {found:.3g}, past {limit:.3g}"
+        for output, (found, limit) in deviations.against(variant.expected).items()
+        if found > limit
+    ]
+    failure = f"fails its self-test ({', '.join(wrong)})" if wrong else None
+    return Trial(variant.name, sum(fastest.values()) * 1e3, failure)

@@ -1,0 +1,58 @@
+"""Writing beside and then renaming, so that an interruption loses nothing; hashes; the cache."""
+
+import ctypes
+import hashlib
+import os
+import secrets
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("ALIGHT_CACHE") or platformdirs.user_cache_path("alight"))
+
+
+def sha256(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+@contextmanager
+def staged(path: Path) -> Iterator[Path]:
+    """Yield a hidden path beside `path`; the file or folder made there takes its place if the block succeeds."""
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".alight-draft-{secrets.token_hex(4)}{path.suffix}")
+    try:
+        yield draft
+        if draft.is_dir() and path.is_dir():
+            _swap(draft, path)
+        else:
+            draft.replace(path)
+    finally:
+        if draft.is_dir():
+            shutil.rmtree(draft)
+        else:
+            draft.unlink(missing_ok=True)
+
+
+def write_file(path: Path, data: bytes) -> None:
+    with staged(path) as draft:
+        draft.write_bytes(data)
+
+
+def _swap(a: Path, b: Path) -> None:
+    """Exchange two folders: in one step where Linux can, so that even a kill leaves one of them at `b`."""
+    working_folder, exchange = -100, 2  # AT_FDCWD, RENAME_EXCHANGE
+    rename = getattr(ctypes.CDLL(None), "renameat2", None) if sys.platform == "linux" else None
+    if rename and rename(working_folder, bytes(a), working_folder, bytes(b), exchange) == 0:
+        return
+    aside = b.rename(a.with_name(f"{a.name}-earlier"))
+    try:
+        a.rename(b)
+    finally:
+        aside.rename(a if b.exists() else b)

@@ -1,0 +1,35 @@
+"""Reading and writing the versioned JSON documents that users store: manifests, plans and reports."""
+
+import re
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from .errors import AlightError
+
+Document = TypeVar("Document", bound=msgspec.Struct)
+
+
+class _Header(msgspec.Struct):
+    format: int
+
+
+def read_document(path: Path, kind: type[Document], newest: int) -> Document:
+    what = kind.__name__.lower()
+    try:
+        text = path.read_text("utf-8-sig")
+        version = msgspec.json.decode(text, type=_Header).format
+        if version > newest:
+            raise AlightError(f"{path} has format {version}, and this Alight reads up to {newest}: upgrade Alight.")
+        return msgspec.json.decode(text, type=kind)
+    except OSError as error:
+        raise AlightError(f"Cannot read the {what} {path}: {error.strerror}.") from error
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise AlightError(f"{path} is damaged or is not a {what}: {error}.") from error
+
+
+def encode_document(document: msgspec.Struct) -> bytes:
+    """Indented JSON, with each list of numbers on one line."""
+    indented = msgspec.json.format(msgspec.json.encode(document))
+    return re.sub(rb"\[\n[-+.,\deE\s]+\]", lambda found: b"".join(found[0].split()), indented) + b"\n"

@@ -1,0 +1,83 @@
+"""Frames from files, cameras and URLs, and frames into a file."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from .errors import AlightError
+from .files import staged
+
+SUFFIXES = {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".ts", ".wmv", ".3gp"}
+CODECS = {".mp4": "mp4v", ".m4v": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG"}
+INDEXED = {".mp4", ".m4v", ".mov", ".avi"}  # containers that count their frames; in others the count is a guess
+
+VideoLike = str | os.PathLike[str] | int
+
+
+def is_live(source: VideoLike) -> bool:
+    """A camera's number or device, or a URL."""
+    return isinstance(source, int) or bool(re.match(r"\w+://|/dev/video", os.fspath(source)))
+
+
+class Video:
+    """Yields RGB frames. A source that breaks off raises an error: it never looks like the end of the video."""
+
+    def __init__(self, source: VideoLike) -> None:
+        self.name = re.sub(r"//[^/]*@", "//", str(source))  # a URL's password stays out of messages
+        self._live = is_live(source)
+        if not self._live and not Path(str(source)).is_file():
+            raise AlightError(f"There is no video at {self.name}.")
+        self._capture = cv2.VideoCapture(source if isinstance(source, int) else os.fspath(source))
+        if not self._capture.isOpened():
+            raise AlightError(f"Cannot open {self.name} as a video: it is damaged, out of reach or in no known format.")
+        self.rate = self._capture.get(cv2.CAP_PROP_FPS) or 30.0
+        self.length = max(int(self._capture.get(cv2.CAP_PROP_FRAME_COUNT)), 0) or None
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        count = 0
+        try:
+            while (frame := self._capture.read()[1]) is not None:
+                count += 1
+                yield cv2.cvtColor(frame, cv2.COLOR_BGR2RGB, dst=frame)
+        finally:
+            self._capture.release()
+        if self._broke_off(count):
+            raise AlightError(f"The video {self.name} broke off after {count} frames.")
+
+    def _broke_off(self, count: int) -> bool:
+        if self.length is None:
+            return self._live or not count
+        # A clip that was trimmed without re-encoding lists some frames, back to a key frame, that it does not show.
+        hidden = 0.1 * self.length
+        return not count or (Path(self.name).suffix.lower() in INDEXED and count < self.length - hidden)
+
+
+@contextmanager
+def video_writer(path: Path, rate: float) -> Iterator[Callable[[np.ndarray], None]]:
+    """Yield a function that appends an RGB frame. If the block is cut short, the frames so far stay playable."""
+    if path.suffix.lower() not in CODECS:
+        raise AlightError(f"Cannot save a video as {path}: give it one of the endings {', '.join(CODECS)}.")
+    writer, interruption = cv2.VideoWriter(), None
+    with staged(path) as draft:
+
+        def write(frame: np.ndarray) -> None:
+            codec = cv2.VideoWriter.fourcc(*CODECS[path.suffix.lower()])
+            if not writer.isOpened() and not writer.open(str(draft), codec, rate, frame.shape[1::-1]):
+                raise AlightError(f"Cannot write the video {path}.")
+            writer.write(cv2.cvtColor(frame, cv2.COLOR_RGB2BGR))
+
+        try:
+            yield write
+        except (KeyboardInterrupt, GeneratorExit, AlightError) as error:
+            if not writer.isOpened():
+                raise
+            interruption = error
+        finally:
+            writer.release()
+    if interruption:
+        raise interruption
