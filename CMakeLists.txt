@@ -12,6 +12,7 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
+add_subdirectory(kernels/cpu)
 if(ALIGHT_CUDA OR TENSORRT_INCLUDE_DIR)
   add_subdirectory(kernels/cuda)
 endif()

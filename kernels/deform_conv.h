@@ -90,6 +90,35 @@ static inline const char* alight_deform_check(const AlightDeformShape* s) {
     return NULL;
 }
 
+/* ---- The CPU kernel. Its tensors are float and NHWC. ---- */
+
+typedef struct AlightDeformCpu AlightDeformCpu;
+
+/* The input's calibrated range, as signed 8-bit: value = scale * (q - zero_point), with q from -128 to 127. */
+typedef struct AlightQuantization {
+    float scale;
+    int32_t zero_point;
+} AlightQuantization;
+
+/* The instruction sets that this processor runs, fastest first; NULL past the last. */
+ALIGHT_API const char* alight_deform_cpu_instruction_set(int32_t index);
+
+/* Packs a layer, keeping none of the pointers and ignoring the shape's batch and input size. `bias` may be NULL.
+ * A `quantization` selects INT8 arithmetic and NULL float. A NULL `instruction_set` selects the fastest. */
+ALIGHT_API const char* alight_deform_cpu_create(const AlightDeformShape* shape, const float* weight, const float* bias,
+                                                const AlightQuantization* quantization, const char* instruction_set,
+                                                int32_t threads, AlightDeformCpu** layer);
+
+ALIGHT_API const char* alight_deform_cpu_output_size(const AlightDeformCpu* layer, int32_t in_height, int32_t in_width,
+                                                     int32_t* out_height, int32_t* out_width);
+
+/* `mask` may be NULL. Any number of threads may run one layer at once. */
+ALIGHT_API const char* alight_deform_cpu_run(const AlightDeformCpu* layer, int32_t batch, int32_t in_height,
+                                             int32_t in_width, const float* input, const float* offset,
+                                             const float* mask, float* output);
+
+ALIGHT_API void alight_deform_cpu_destroy(AlightDeformCpu* layer);
+
 #ifdef __cplusplus
 }
 #endif

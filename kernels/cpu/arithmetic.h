@@ -1,0 +1,161 @@
+// The two arithmetics, float and INT8: how each stages the input, blends samples, multiplies them and finishes.
+// An object of either serves one tile. `Isa` is the thin layer that an instruction set provides:
+//
+//   kFloatRows, kFloatVectors, kInt8Rows, kInt8Vectors   the pixels and weight vectors that its registers hold
+//   kSignedBytes   whether `dot` wants int8 samples rather than uint8
+//   kNarrowSums    whether `dot` takes eight columns, summed by fours in 16 bits, rather than four columns
+//   multiply_q15(a, b)            a * b / 2^15, rounded, in each 16-bit lane
+//   narrow(a, b)                  the lanes of a and then b, which fit in bytes, as bytes
+//   dot(sums, samples, weights)   sums + the products of one pixel's samples with each lane's int8 weights
+#pragma once
+
+#include "job.h"
+#include "vector.h"
+
+namespace alight {
+namespace {
+
+template <class Isa>
+class Float32 {
+public:
+    using Sample = float;  // what is staged and blended
+    using Samples = Floats;
+    using Operand = float;  // what is multiplied
+    using Sums = Floats;
+    static constexpr int kRows = Isa::kFloatRows, kVectors = Isa::kFloatVectors, kDepthStep = 1;
+    static constexpr bool kNarrowSums = false;
+
+    static void stage(const Job&, const float* from, size_t count, Sample* to) {
+        memcpy(to, from, count * sizeof(float));
+    }
+
+    Float32(const Job& job, const Scratch& scratch) : job_(job), scratch_(scratch) {}
+
+    void fit_masks(int, const float*, const int32_t*) {}
+
+    Floats scale_masks(int, Floats masks) const { return masks; }
+
+    static Words encode_shares(Floats shares) { return (Words)shares; }
+
+    static Samples weigh(Samples samples, Words share) { return samples * (Floats)share; }
+
+    Sample* samples(int pixel) const { return (Sample*)(scratch_.operands + pixel * kOperandRowBytes); }
+
+    void make_operands(int, int) {}
+
+    static Sums dot(Sums sums, const uint8_t* operands, const uint8_t* weights) {
+        return sums + load<float>(operands) * load<Floats>(weights);
+    }
+
+    Floats decode(int, size_t, Sums sums) const { return sums; }
+
+    Floats finish(int output, Floats sums) const { return sums + load<Floats>(job_.bias + output); }
+
+private:
+    const Job& job_;
+    const Scratch scratch_;
+};
+
+// Blends in 16-bit fixed point over the calibrated range, and rounds to bytes only then, with a scale and zero point
+// fitted to each pixel's block. So samples are rounded to 8 bits once, and no mask can clip them.
+template <class Isa>
+class Int8 {
+public:
+    using Sample = int16_t;
+    using Samples = Shorts;
+    using Operand = uint8_t;
+    using Sums = Ints;
+    static constexpr int kRows = Isa::kInt8Rows, kVectors = Isa::kInt8Vectors, kDepthStep = Isa::kNarrowSums ? 8 : 4;
+    static constexpr bool kNarrowSums = Isa::kNarrowSums;
+
+    static void stage(const Job& job, const float* __restrict from, size_t count, Sample* __restrict to) {
+        const float gain = kSubsteps / job.quantization.scale;
+        const float low = kRounder + (-128 - job.quantization.zero_point) * kSubsteps, high = low + 255 * kSubsteps;
+        for (size_t i = 0; i < count; ++i) {
+            float level = at_most(at_least(from[i] * gain + kRounder, low), high);
+            to[i] = Sample(load<int32_t>(&level));
+        }
+    }
+
+    Int8(const Job& job, const Scratch& scratch) : job_(job), scratch_(scratch) {}
+
+    // Finds the largest mask of each of a vector of pixels, whose masks start at masks[starts[lane]].
+    void fit_masks(int pixel, const float* masks, const int32_t* starts) {
+        const AlightDeformShape& shape = job_.shape;
+        Floats largest = splat<Floats>(masks ? 1e-30f : 1.0f), poison = {};
+        for (int point = 0; masks && point < shape.offset_groups * shape.kernel_height * shape.kernel_width; ++point) {
+            Floats mask = gather(masks + point, starts);
+            largest = at_least(at_least(mask, -mask), largest);
+            poison += mask * 0;  // a non-finite mask gives NaN, not a plausible number
+        }
+        store(mask_gains_ + pixel, (kOne - 1) / largest + poison);
+    }
+
+    Floats scale_masks(int pixel, Floats masks) const { return masks * load<Floats>(mask_gains_ + pixel); }
+
+    // Q15, in both halves of a word: broadcasting a word from memory is a plain load.
+    static Words encode_shares(Floats shares) {
+        Words bits = (Words)(shares + kRounder);
+        return (bits & 0xffff) | bits << 16;
+    }
+
+    static Samples weigh(Samples samples, Words share) { return Isa::multiply_q15(samples, (Shorts)share); }
+
+    Sample* samples(int pixel) const { return (Sample*)scratch_.samples + pixel % kLanes * kOperandRowBytes; }
+
+    // Rounds the first `columns` samples of a vector of pixels to bytes.
+    void make_operands(int first_pixel, int columns) {
+        float lows[kLanes], highs[kLanes];
+        for (int lane = 0; lane < kLanes; ++lane) {
+            Sample* row = samples(lane);
+            store(row + columns, Shorts{});
+            Shorts low = {}, high = {};
+            for (int i = 0; i < columns; i += 2 * kLanes) {
+                low = at_most(load<Shorts>(row + i), low);
+                high = at_least(load<Shorts>(row + i), high);
+            }
+            Sample least = 0, most = 0;
+            for (int i = 0; i < 2 * kLanes; ++i) least = at_most(low[i], least), most = at_least(high[i], most);
+            lows[lane] = least, highs[lane] = most;
+        }
+        // The range spans at most 254 steps, and so 255 once both of its ends are rounded.
+        const Floats low = load<Floats>(lows), range = at_least(load<Floats>(highs) - low, splat<Floats>(255.0f));
+        const Floats gains = to_floats(__builtin_convertvector(254 * kOne / range, Ints));
+        const Floats zeros = rounded(-low * gains / kOne) + (Isa::kSignedBytes ? -128.0f : 0.0f);
+        store(zeros_ + first_pixel, zeros);
+        store(steps_ + first_pixel, kOne * kOne / kSubsteps / gains / load<Floats>(mask_gains_ + first_pixel));
+
+        const Words gain_words = encode_shares(gains), zero_words = encode_shares(zeros);
+        for (int lane = 0; lane < kLanes; ++lane) {
+            const Sample* from = samples(lane);
+            uint8_t* to = scratch_.operands + (first_pixel + lane) * kOperandRowBytes;
+            const Words gain = splat<Words>(gain_words[lane]), zero = splat<Words>(zero_words[lane]);
+            auto level = [&](int i) { return weigh(load<Shorts>(from + i), gain) + (Shorts)zero; };
+            for (int i = 0; i < columns; i += kVectorBytes) store(to + i, Isa::narrow(level(i), level(i + 2 * kLanes)));
+        }
+    }
+
+    static Sums dot(Sums sums, const uint8_t* operands, const uint8_t* weights) {
+        return Isa::dot(sums, operands, weights);
+    }
+
+    // Undoes make_operands on one block's sums.
+    Floats decode(int pixel, size_t weight_sums, Sums sums) const {
+        return (to_floats(sums) - zeros_[pixel] * load<Floats>(job_.weight_sums + weight_sums)) * steps_[pixel];
+    }
+
+    Floats finish(int output, Floats sums) const {
+        return sums * load<Floats>(job_.output_scales + output) + load<Floats>(job_.bias + output);
+    }
+
+private:
+    static constexpr float kSubsteps = 128;  // of a staged sample in one step of the input's scale
+    static constexpr float kOne = 1 << 15;   // in Q15
+
+    const Job& job_;
+    const Scratch scratch_;
+    float mask_gains_[kTilePixels], zeros_[kTilePixels], steps_[kTilePixels];
+};
+
+}  // namespace
+}  // namespace alight
