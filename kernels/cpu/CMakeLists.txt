@@ -1,6 +1,6 @@
 find_package(Threads REQUIRED)
 
-add_library(alight_cpu SHARED api.cpp pack.cpp run.cpp isa/portable.cpp)
+add_library(alight_cpu SHARED api.cpp crew.cpp pack.cpp run.cpp isa/portable.cpp)
 target_link_libraries(alight_cpu PRIVATE Threads::Threads)
 target_compile_options(alight_cpu PRIVATE -Wall -Wextra -ffp-contract=fast -fno-fast-math -fno-trapping-math)
 set_target_properties(alight_cpu PROPERTIES SUFFIX .so VISIBILITY_INLINES_HIDDEN ON)

@@ -57,7 +57,8 @@ const char* check_int8(const AlightDeformShape& shape, const float* weight, cons
         return "the input's scale must be positive and finite";
     if (quantization.zero_point < -128 || quantization.zero_point > 127)
         return "the input's zero point must be from -128 to 127";
-    const int count = shape.out_channels * (shape.in_channels / shape.groups) * shape.kernel_height * shape.kernel_width;
+    const int taps = shape.kernel_height * shape.kernel_width;
+    const int count = shape.out_channels * (shape.in_channels / shape.groups) * taps;
     if (!std::all_of(weight, weight + count, [](float value) { return std::isfinite(value); }))
         return "INT8 needs finite weights";
     return nullptr;

@@ -1,7 +1,7 @@
 // The two arithmetics, float and INT8: how each stages the input, blends samples, multiplies them and finishes.
 // An object of either serves one tile. `Isa` is the thin layer that an instruction set provides:
 //
-//   kFloatRows, kFloatVectors, kInt8Rows, kInt8Vectors   the pixels and weight vectors that its registers hold
+//   kFloatRows, kFloatVectors, kInt8Rows, kInt8Vectors   the strip and panel that its registers hold
 //   kSignedBytes   whether `dot` wants int8 samples rather than uint8
 //   kNarrowSums    whether `dot` takes eight columns, summed by fours in 16 bits, rather than four columns
 //   multiply_q15(a, b)            a * b / 2^15, rounded, in each 16-bit lane
@@ -31,11 +31,9 @@ public:
 
     Float32(const Job& job, const Scratch& scratch) : job_(job), scratch_(scratch) {}
 
-    void fit_masks(int, const float*, const int32_t*) {}
+    float fit_masks(int, const float*) { return 1; }
 
-    Floats scale_masks(int, Floats masks) const { return masks; }
-
-    static Words encode_shares(Floats shares) { return (Words)shares; }
+    static uint32_t encode_share(float share) { return load<uint32_t>(&share); }
 
     static Samples weigh(Samples samples, Words share) { return samples * (Floats)share; }
 
@@ -79,59 +77,59 @@ public:
 
     Int8(const Job& job, const Scratch& scratch) : job_(job), scratch_(scratch) {}
 
-    // Finds the largest mask of each of a vector of pixels, whose masks start at masks[starts[lane]].
-    void fit_masks(int pixel, const float* masks, const int32_t* starts) {
-        const AlightDeformShape& shape = job_.shape;
-        Floats largest = splat<Floats>(masks ? 1e-30f : 1.0f), poison = {};
-        for (int point = 0; masks && point < shape.offset_groups * shape.kernel_height * shape.kernel_width; ++point) {
-            Floats mask = gather(masks + point, starts);
-            largest = at_least(at_least(mask, -mask), largest);
-            poison += mask * 0;  // a non-finite mask gives NaN, not a plausible number
+    // The gain that takes a pixel's largest mask to the top of Q15. A non-finite mask makes the pixel's output so too.
+    float fit_masks(int pixel, const float* masks) {
+        float largest = 1;
+        if (masks) {
+            uint32_t bits = 0;  // magnitudes sort like their bits, with NaN on top
+            for (int point = 0; point < job_.points; ++point)
+                bits = at_least(load<uint32_t>(masks + point) & 0x7fffffff, bits);
+            largest = at_least(1e-30f, load<float>(&bits));
         }
-        store(mask_gains_ + pixel, (kOne - 1) / largest + poison);
+        largest_masks_[pixel] = largest;
+        return (kOne - 1) / largest;
     }
 
-    Floats scale_masks(int pixel, Floats masks) const { return masks * load<Floats>(mask_gains_ + pixel); }
-
     // Q15, in both halves of a word: broadcasting a word from memory is a plain load.
-    static Words encode_shares(Floats shares) {
-        Words bits = (Words)(shares + kRounder);
+    static uint32_t encode_share(float share) {
+        share += kRounder;
+        const uint32_t bits = load<uint32_t>(&share);
         return (bits & 0xffff) | bits << 16;
     }
 
     static Samples weigh(Samples samples, Words share) { return Isa::multiply_q15(samples, (Shorts)share); }
 
-    Sample* samples(int pixel) const { return (Sample*)scratch_.samples + pixel % kLanes * kOperandRowBytes; }
+    Sample* samples(int pixel) const { return scratch_.samples + pixel % kRows * kOperandRowBytes; }
 
-    // Rounds the first `columns` samples of a vector of pixels to bytes.
+    // Rounds the first `columns` samples of a strip to bytes. Separate loops let the pixels' latencies overlap.
     void make_operands(int first_pixel, int columns) {
-        float lows[kLanes], highs[kLanes];
-        for (int lane = 0; lane < kLanes; ++lane) {
-            Sample* row = samples(lane);
-            store(row + columns, Shorts{});
+        Sample *const strip = samples(0), lows[kRows], highs[kRows], gains[kRows], zeros[kRows];
+        for (int row = 0; row < kRows; ++row) {
+            Sample* from = strip + row * kOperandRowBytes;
+            store(from + columns, Shorts{});
             Shorts low = {}, high = {};
             for (int i = 0; i < columns; i += 2 * kLanes) {
-                low = at_most(load<Shorts>(row + i), low);
-                high = at_least(load<Shorts>(row + i), high);
+                low = at_most(load<Shorts>(from + i), low);
+                high = at_least(load<Shorts>(from + i), high);
             }
             Sample least = 0, most = 0;
             for (int i = 0; i < 2 * kLanes; ++i) least = at_most(low[i], least), most = at_least(high[i], most);
-            lows[lane] = least, highs[lane] = most;
+            lows[row] = least, highs[row] = most;
         }
-        // The range spans at most 254 steps, and so 255 once both of its ends are rounded.
-        const Floats low = load<Floats>(lows), range = at_least(load<Floats>(highs) - low, splat<Floats>(255.0f));
-        const Floats gains = to_floats(__builtin_convertvector(254 * kOne / range, Ints));
-        const Floats zeros = rounded(-low * gains / kOne) + (Isa::kSignedBytes ? -128.0f : 0.0f);
-        store(zeros_ + first_pixel, zeros);
-        store(steps_ + first_pixel, kOne * kOne / kSubsteps / gains / load<Floats>(mask_gains_ + first_pixel));
-
-        const Words gain_words = encode_shares(gains), zero_words = encode_shares(zeros);
-        for (int lane = 0; lane < kLanes; ++lane) {
-            const Sample* from = samples(lane);
-            uint8_t* to = scratch_.operands + (first_pixel + lane) * kOperandRowBytes;
-            const Words gain = splat<Words>(gain_words[lane]), zero = splat<Words>(zero_words[lane]);
-            auto level = [&](int i) { return weigh(load<Shorts>(from + i), gain) + (Shorts)zero; };
-            for (int i = 0; i < columns; i += kVectorBytes) store(to + i, Isa::narrow(level(i), level(i + 2 * kLanes)));
+        for (int row = 0, pixel = first_pixel; row < kRows; ++row, ++pixel) {
+            // The range spans at most 254 steps, and so 255 once both of its ends are rounded.
+            gains[row] = Sample(254 * kOne / at_least(highs[row] - lows[row], 255));
+            zeros[row] = ((-lows[row] * gains[row] + (1 << 14)) >> 15) - (Isa::kSignedBytes ? 128 : 0);
+            zeros_[pixel] = zeros[row];
+            steps_[pixel] = kOne * kOne / (kOne - 1) / kSubsteps / gains[row] * largest_masks_[pixel];
+        }
+        for (int row = 0; row < kRows; ++row) {
+            const Sample* from = strip + row * kOperandRowBytes;
+            uint8_t* to = scratch_.operands + (first_pixel + row) * kOperandRowBytes;
+            const Shorts gain = splat<Shorts>(gains[row]), zero = splat<Shorts>(zeros[row]);
+            auto level = [&](int i) { return Isa::multiply_q15(load<Shorts>(from + i), gain) + zero; };
+            for (int i = 0; i < columns; i += kVectorBytes)
+                store(to + i, Isa::narrow(level(i), level(i + 2 * kLanes)));
         }
     }
 
@@ -154,7 +152,7 @@ private:
 
     const Job& job_;
     const Scratch scratch_;
-    float mask_gains_[kTilePixels], zeros_[kTilePixels], steps_[kTilePixels];
+    float largest_masks_[kTilePixels] = {}, zeros_[kTilePixels], steps_[kTilePixels];
 };
 
 }  // namespace

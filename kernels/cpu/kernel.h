@@ -22,164 +22,190 @@ void stage_row(const Job& job, int image, int padded_row) {
 }
 
 struct Position {
-    Words cell;  // in the staged image, where cell + 1 exists too
-    Floats fraction;
+    uint32_t cell;  // in the staged image, where cell + 1 exists too
+    float fraction;
 };
 
-// Positions along one axis. Those outside the image, NaN included, go to the two zero cells after it.
-inline Position displace(Ints origin, Floats offset, uint32_t size) {
-    const Floats far = splat<Floats>(2.0f * ALIGHT_DEFORM_MAX_SIDE);
+// A position along one axis. One outside the image, NaN included, goes to the two zero cells after it.
+inline Position displace(int32_t origin, float offset, uint32_t size) {
+    const float far = 2.0f * ALIGHT_DEFORM_MAX_SIDE;
     offset = at_least(at_most(offset, far), -far);
-    Ints whole = __builtin_convertvector(offset, Ints);
-    whole += to_floats(whole) > offset;  // true is -1, so this rounds down
-    return {at_most((Words)(origin + whole + 1), splat<Words>(size + 1)), offset - to_floats(whole)};
+    const int32_t whole = int32_t(offset) - (float(int32_t(offset)) > offset);
+    return {at_most(uint32_t(origin + whole + 1), size + 1), offset - whole};
 }
+
+// Turns offsets and masks into the cells and shares of Points. The compiler vectorises this loop.
+template <class Math>
+__attribute__((noinline)) void displace_points(const Points& points, size_t count, uint32_t height, uint32_t width,
+                                               const float* offsets, const float* masks, uint32_t* __restrict cells,
+                                               uint32_t* __restrict shares) {
+    const int32_t *rows = points.rows, *columns = points.columns;
+    const float* gains = points.gains;
+    for (size_t i = 0; i < count; ++i) {
+        const Position y = displace(rows[i], offsets[2 * i], height);
+        const Position x = displace(columns[i], offsets[2 * i + 1], width);
+        const float total = masks ? masks[i] * gains[i] : gains[i], bottom = total * y.fraction, top = total - bottom;
+        cells[i] = y.cell * (width + kBorder) + x.cell;
+        shares[4 * i] = Math::encode_share(top - top * x.fraction);
+        shares[4 * i + 1] = Math::encode_share(top * x.fraction);
+        shares[4 * i + 2] = Math::encode_share(bottom - bottom * x.fraction);
+        shares[4 * i + 3] = Math::encode_share(bottom * x.fraction);
+    }
+}
+
+// Visits an array of vectors without a loop, so that it can stay in registers.
+template <int kRows, int kVectors>
+struct EachRegister {
+    template <class Action>
+    __attribute__((always_inline)) void operator()(const Action& action) const {
+#pragma GCC unroll 16
+        for (int row = 0; row < kRows; ++row)
+#pragma GCC unroll 16
+            for (int v = 0; v < kVectors; ++v) action(row, v);
+    }
+};
 
 template <class Math>
 class Tile {
 public:
-    static constexpr int kPanelWidth = Math::kVectors * kLanes;
-
-    Tile(const Job& job, int image, int first_pixel, const Scratch& scratch)
-        : job_(job), shape_(job.shape), scratch_(scratch), math_(job, scratch) {
-        const int out_pixels = job.out_height * job.out_width;
-        const int points = shape_.offset_groups * shape_.kernel_height * shape_.kernel_width;
-        const size_t first = size_t(image) * out_pixels + first_pixel;
-        pixels_ = at_most(out_pixels - first_pixel, kTilePixels);
+    Tile(const Job& job, int image, int first_pixel, int pixels, const Scratch& scratch)
+        : job_(job), shape_(job.shape), scratch_(scratch), math_(job, scratch), pixels_(pixels) {
+        const size_t first = size_t(image) * job.out_height * job.out_width + first_pixel;
         image_ = (const Sample*)job.staged +
                  size_t(image) * (shape_.in_height + kBorder) * (shape_.in_width + kBorder) * shape_.in_channels;
-        offsets_ = job.offset + first * points * 2;
-        masks_ = job.mask ? job.mask + first * points : nullptr;
         output_ = job.output + first * shape_.out_channels;
-
-        // A short tile repeats its last pixel, so that whole vectors and whole register rows are always valid.
-        int y = first_pixel / job.out_width, x = first_pixel % job.out_width;
-        for (int pixel = 0; pixel < kTilePixels; ++pixel) {
-            tops_[pixel] = y * shape_.stride_height - shape_.pad_top;
-            lefts_[pixel] = x * shape_.stride_width - shape_.pad_left;
-            mask_starts_[pixel] = at_most(pixel, pixels_ - 1) * points;
-            offset_starts_[pixel] = 2 * mask_starts_[pixel];
-            if (pixel + 1 < pixels_ && ++x == job.out_width) x = 0, ++y;
-        }
-        rows_ = (pixels_ + Math::kRows - 1) / Math::kRows * Math::kRows;
-        for (int pixel = 0; pixel < rows_; pixel += kLanes) math_.fit_masks(pixel, masks_, mask_starts_ + pixel);
+        locate(first_pixel, job.offset + first * job.points * 2, job.mask ? job.mask + first * job.points : nullptr);
     }
 
     void compute(const Band& band) {
-        const size_t width = (size_t(band.outputs) + kPanelWidth - 1) / kPanelWidth * kPanelWidth;
         for (int index = band.first_block; index < band.end_block; ++index) {
             const Block& block = job_.blocks[index];
-            for (int pixel = 0; pixel < rows_; pixel += kLanes) {
-                for (int run = block.first_run; run < block.end_run; ++run) sample(pixel, job_.runs[run]);
+            for (int pixel = 0; pixel < pixels_; pixel += Math::kRows) {
+                for (int run = block.first_run; run < block.end_run; ++run) sample<kRunVectors>(job_.runs[run], pixel);
                 math_.make_operands(pixel, block.columns);
             }
-            for (size_t output = 0; output < width; output += kPanelWidth)
-                for (int pixel = 0; pixel < rows_; pixel += Math::kRows)
-                    multiply(block, pixel, output, width, index == band.first_block);
+            for (int output = 0; output < band.outputs; output += Math::kVectors * kLanes)
+                for (int pixel = 0; pixel < pixels_; pixel += Math::kRows)
+                    multiply<Math::kVectors>(band, index, pixel, output);
         }
-        write(band, width);
     }
 
 private:
     using Sample = typename Math::Sample;
     using Samples = typename Math::Samples;
     using Operand = typename Math::Operand;
-    static_assert(kTilePixels % Math::kRows == 0 && kTilePixels % kLanes == 0 && kVectorBytes <= kMaxVectorBytes);
+    static_assert(kTilePixels % Math::kRows == 0 && kVectorBytes <= kMaxVectorBytes);
 
-    // Blends one run for a vector of pixels. It writes whole vectors: the next run overwrites what hangs over.
-    void sample(int first_pixel, const Run run) {
-        const Floats dy = gather(offsets_ + 2 * run.point, offset_starts_ + first_pixel);
-        const Floats dx = gather(offsets_ + 2 * run.point + 1, offset_starts_ + first_pixel);
-        const Floats mask = masks_ ? gather(masks_ + run.point, mask_starts_ + first_pixel) : splat<Floats>(1.0f);
-        const Position y = displace(load<Ints>(tops_ + first_pixel) + run.down, dy, shape_.in_height);
-        const Position x = displace(load<Ints>(lefts_ + first_pixel) + run.right, dx, shape_.in_width);
-        const Words cells = y.cell * uint32_t(shape_.in_width + kBorder) + x.cell;
+    // Fills the table of points. Loops here and in `sample` write whole vectors; the next turn overwrites the excess.
+    void locate(int first_pixel, const float* offsets, const float* masks) {
+        const size_t points = job_.points;
+        const Points table = scratch_.points;
+        int y = first_pixel / job_.out_width, x = first_pixel % job_.out_width;
+        for (int pixel = 0; pixel < pixels_; ++pixel) {
+            const size_t first = pixel * points;
+            const int top = y * shape_.stride_height - shape_.pad_top, left = x * shape_.stride_width - shape_.pad_left;
+            const float gain = math_.fit_masks(pixel, masks ? masks + first : nullptr);
+            for (size_t point = 0; point < points; point += kLanes) {
+                store(table.rows + first + point, top + load<Ints>(job_.tap_rows + point) * shape_.dilation_height);
+                store(table.columns + first + point,
+                      left + load<Ints>(job_.tap_columns + point) * shape_.dilation_width);
+                store(table.gains + first + point, splat<Floats>(gain));
+            }
+            if (++x == job_.out_width) x = 0, ++y;
+        }
+        displace_points<Math>(table, pixels_ * points, shape_.in_height, shape_.in_width, offsets, masks, table.cells,
+                              table.shares);
+    }
 
-        const Floats total = math_.scale_masks(first_pixel, mask), bottom = total * y.fraction, top = total - bottom;
-        const Words shares[] = {Math::encode_shares(top - top * x.fraction), Math::encode_shares(top * x.fraction),
-                                Math::encode_shares(bottom - bottom * x.fraction),
-                                Math::encode_shares(bottom * x.fraction)};
+    // Blends one run's samples for a strip of pixels. A short strip repeats the tile's last pixel.
+    template <int kVectors>
+    __attribute__((noinline)) void sample(const Run& run, int first_pixel) {
+        constexpr int kStep = kVectorBytes / sizeof(Sample);
+        if constexpr (kVectors > 1)
+            if (run.channels <= (kVectors - 1) * kStep) return sample<kVectors - 1>(run, first_pixel);
 
-        const size_t right = shape_.in_channels, down = right * (shape_.in_width + kBorder);
-        const Sample* channels = image_ + run.channel;
-        Sample* to = math_.samples(first_pixel) + run.column;
-        for (int lane = 0; lane < kLanes; ++lane, to += kOperandRowBytes / sizeof(Operand)) {
-            const Sample* from = channels + cells[lane] * right;
-            const Words share[] = {splat<Words>(shares[0][lane]), splat<Words>(shares[1][lane]),
-                                   splat<Words>(shares[2][lane]), splat<Words>(shares[3][lane])};
-            for (size_t i = 0; i < size_t(run.count); i += kVectorBytes / sizeof(Sample))
-                store(to + i, Math::weigh(load<Samples>(from + i), share[0]) +
-                                  Math::weigh(load<Samples>(from + right + i), share[1]) +
-                                  Math::weigh(load<Samples>(from + down + i), share[2]) +
-                                  Math::weigh(load<Samples>(from + down + right + i), share[3]));
+        const size_t right = shape_.in_channels, down = right * (shape_.in_width + kBorder), channels = run.channels;
+        const Sample* const image = image_ + run.first_channel;
+        for (int pixel = first_pixel; pixel < first_pixel + Math::kRows; ++pixel) {
+            const size_t first = size_t(at_most(pixel, pixels_ - 1)) * job_.points + run.first_point;
+            const uint32_t *cell = scratch_.points.cells + first, *const end_cell = cell + run.points;
+            const uint32_t* shares = scratch_.points.shares + 4 * first;
+            Sample* to = math_.samples(pixel) + run.column;
+            for (; cell != end_cell; ++cell, shares += 4, to += channels) {
+                const Sample* from = image + *cell * right;
+                const Words share[] = {splat<Words>(shares[0]), splat<Words>(shares[1]), splat<Words>(shares[2]),
+                                       splat<Words>(shares[3])};
+#pragma GCC unroll 16
+                for (int i = 0; i < kVectors * kStep; i += kStep)
+                    store(to + i, Math::weigh(load<Samples>(from + i), share[0]) +
+                                      Math::weigh(load<Samples>(from + right + i), share[1]) +
+                                      Math::weigh(load<Samples>(from + down + i), share[2]) +
+                                      Math::weigh(load<Samples>(from + down + right + i), share[3]));
+            }
         }
     }
 
-    // Adds the product of kRows pixels' operands and one panel of weights to their sums, or starts the sums with it.
+    // Adds the product of a strip's operands and one panel of weights to their sums; the last block writes the output.
     // Kept out of line so that the products have the registers to themselves.
-    __attribute__((noinline)) void multiply(const Block& block, int pixel, size_t output, size_t width, bool start) {
+    template <int kVectors>
+    __attribute__((noinline)) void multiply(const Band& band, int index, int pixel, int output) {
+        if constexpr (kVectors > 1)
+            if (band.width - output < kVectors * kLanes) return multiply<kVectors - 1>(band, index, pixel, output);
+
         constexpr int kStepBytes = Math::kDepthStep * sizeof(Operand);
+        const Block& block = job_.blocks[index];
         const size_t row_bytes = block.depth * sizeof(Operand);
         const uint8_t* weights = job_.weights + block.weights + output * row_bytes;
         const uint8_t *operands = scratch_.operands + pixel * kOperandRowBytes, *end = operands + row_bytes;
-        typename Math::Sums products[Math::kRows][Math::kVectors] = {};
+        constexpr EachRegister<Math::kRows, kVectors> each;
+        typename Math::Sums products[Math::kRows][kVectors] = {};
         do {
-#pragma GCC unroll 16
-            for (int row = 0; row < Math::kRows; ++row)
-#pragma GCC unroll 16
-                for (int v = 0; v < Math::kVectors; ++v)
-                    products[row][v] = Math::dot(products[row][v], operands + row * kOperandRowBytes,
-                                                 weights + v * kLanes * kStepBytes);
+            each([&](int row, int v) {
+                products[row][v] =
+                    Math::dot(products[row][v], operands + row * kOperandRowBytes, weights + v * kLanes * kStepBytes);
+            });
             operands += kStepBytes;
-            weights += kPanelWidth * kStepBytes;
+            weights += kVectors * kLanes * kStepBytes;
         } while (operands != end);
 
-        float* sums = scratch_.sums + pixel * width + output;
-        const size_t weight_sums = block.weight_sums + output;
-#pragma GCC unroll 16
-        for (int row = 0; row < Math::kRows; ++row)
-#pragma GCC unroll 16
-            for (int v = 0; v < Math::kVectors; ++v) {
-                float* to = sums + row * width + v * kLanes;
-                const Floats product = math_.decode(pixel + row, weight_sums + v * kLanes, products[row][v]);
-                store(to, start ? product : product + load<Floats>(to));
-            }
-    }
+        Floats sums[Math::kRows][kVectors];
+        auto* saved = (Floats(*)[kVectors])(scratch_.sums + size_t(output) * kTilePixels) + pixel;
+        auto save = [&](int row, int v) { saved[row][v] = sums[row][v]; };
+        each([&](int row, int v) {
+            sums[row][v] = math_.decode(pixel + row, block.weight_sums + output + v * kLanes, products[row][v]);
+        });
+        if (index != band.first_block) each([&](int row, int v) { sums[row][v] += saved[row][v]; });
+        if (index + 1 != band.end_block) return each(save);
 
-    void write(const Band band, size_t width) const {
-        for (int pixel = 0; pixel < pixels_; ++pixel) {
-            const float* sums = scratch_.sums + pixel * width;
-            float* to = output_ + size_t(pixel) * shape_.out_channels + band.first_output;
-            auto result = [&](int i) { return math_.finish(band.first_output + i, load<Floats>(sums + i)); };
-            int i = 0;
-            for (; i <= band.outputs - kLanes; i += kLanes) store(to + i, result(i));
-            if (i < band.outputs) {
-                Floats rest = result(i);
-                memcpy(to + i, &rest, (band.outputs - i) * sizeof(float));
-            }
-        }
+        const size_t first = band.first_output + output, stride = shape_.out_channels;
+        const int rows = pixels_ - pixel, outputs = band.outputs - output;
+        float* to = output_ + pixel * stride + first;
+        each([&](int row, int v) { sums[row][v] = math_.finish(first + v * kLanes, sums[row][v]); });
+        if (rows >= Math::kRows && outputs >= kVectors * kLanes)
+            return each([&](int row, int v) { store(to + row * stride + v * kLanes, sums[row][v]); });
+        each(save);
+        for (int row = 0; row < at_most(rows, Math::kRows); ++row)
+            memcpy(to + row * stride, saved[row], at_most(outputs, kVectors * kLanes) * sizeof(float));
     }
 
     const Job& job_;
     const AlightDeformShape shape_;
     const Scratch scratch_;
     Math math_;
-    int pixels_, rows_;
+    const int pixels_;
     const Sample* image_;
-    const float *offsets_, *masks_;
     float* output_;
-    int32_t tops_[kTilePixels], lefts_[kTilePixels], mask_starts_[kTilePixels], offset_starts_[kTilePixels];
 };
 
 template <class Math>
-void compute_tile(const Job& job, int image, int first_pixel, const Scratch& scratch) {
-    Tile<Math> tile(job, image, first_pixel, scratch);
+void compute_tile(const Job& job, int image, int first_pixel, int pixels, const Scratch& scratch) {
+    Tile<Math> tile(job, image, first_pixel, pixels, scratch);
     for (int band = 0; band < job.band_count; ++band) tile.compute(job.bands[band]);
 }
 
 template <class Math>
-constexpr Kernel kKernel = {kLanes, Tile<Math>::kPanelWidth, Math::kDepthStep, Math::kNarrowSums, stage_row<Math>,
-                            compute_tile<Math>};
+constexpr Kernel kKernel = {kLanes, Math::kRows, Math::kVectors * kLanes, Math::kDepthStep, Math::kNarrowSums,
+                            stage_row<Math>, compute_tile<Math>};
 
 template <class Isa>
 constexpr Kernels kKernels = {kKernel<Float32<Isa>>, kKernel<Int8<Isa>>};

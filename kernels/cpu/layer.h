@@ -35,9 +35,10 @@ private:
     const bool int8_;
     const AlightQuantization quantization_;
     const Kernel kernel_;
-    const size_t operand_bytes_;
+    const size_t sample_bytes_, operand_bytes_;
     const int threads_;
 
+    std::vector<int32_t> tap_rows_, tap_columns_;
     std::vector<Band> bands_;
     std::vector<Block> blocks_;
     std::vector<Run> runs_;

@@ -38,14 +38,23 @@ Layer::Layer(const AlightDeformShape& shape, const float* weight, const float* b
       int8_(quantization),
       quantization_(int8_ ? *quantization : AlightQuantization{}),
       kernel_(int8_ ? kernels.int8 : kernels.float32),
+      sample_bytes_(int8_ ? sizeof(int16_t) : sizeof(float)),
       operand_bytes_(int8_ ? 1 : sizeof(float)),
       threads_(threads),
       bias_(shape.out_channels + kMaxVectorBytes / sizeof(float)),
       output_scales_(bias_.size()) {
     if (bias) std::copy_n(bias, shape.out_channels, bias_.begin());
 
-    // Groups narrower than a panel share one, with zeros for the weights between them.
-    const int groups_per_band = std::max(1, kernel_.panel_width / (shape.out_channels / shape.groups));
+    const int taps = shape.kernel_height * shape.kernel_width, points = shape.offset_groups * taps;
+    tap_rows_.resize(points + kMaxVectorBytes / sizeof(int32_t));
+    tap_columns_.resize(tap_rows_.size());
+    for (int point = 0; point < points; ++point) {
+        tap_rows_[point] = point % taps / shape.kernel_width;
+        tap_columns_[point] = point % shape.kernel_width;
+    }
+
+    // Narrow groups share two vectors of outputs, with zeros for the weights between them.
+    const int groups_per_band = std::max(1, 2 * kernel_.lanes / (shape.out_channels / shape.groups));
     for (int group = 0, count; group < shape.groups; group += count) {
         count = std::min(groups_per_band, shape.groups - group);
         add_band(group, group + count);
@@ -65,8 +74,9 @@ void Layer::add_band(int first_group, int end_group) {
     const int taps = shape_.kernel_height * shape_.kernel_width;
     const int offset_group_inputs = shape_.in_channels / shape_.offset_groups;
     const int capacity = kBlockBytes / operand_bytes_, end_channel = end_group * group_inputs;
-    Band band{first_group * group_outputs, (end_group - first_group) * group_outputs, int(blocks_.size()), 0};
-    const size_t width = round_up(band.outputs, kernel_.panel_width);
+    const int outputs = (end_group - first_group) * group_outputs;
+    const size_t width = round_up(outputs, kernel_.lanes);
+    Band band{first_group * group_outputs, outputs, int(width), int(blocks_.size()), 0};
 
     int first_run = runs_.size(), column = 0;
     auto close_block = [&] {
@@ -77,17 +87,17 @@ void Layer::add_band(int first_group, int end_group) {
         first_run = runs_.size();
         column = 0;
     };
-    for (int tap = 0; tap < taps; ++tap)
-        for (int channel = first_group * group_inputs; channel < end_channel;) {
-            if (column == capacity) close_block();
-            const int offset_group = channel / offset_group_inputs;
-            const int end = std::min(end_channel, (offset_group + 1) * offset_group_inputs);
-            const int count = std::min(end - channel, capacity - column);
-            runs_.push_back({offset_group * taps + tap, tap / shape_.kernel_width * shape_.dilation_height,
-                             tap % shape_.kernel_width * shape_.dilation_width, channel, count, column});
-            channel += count;
-            column += count;
+    const int most_channels = kRunVectors * kernel_.lanes * sizeof(float) / sample_bytes_;
+    for (int channel = first_group * group_inputs, channels; channel < end_channel; channel += channels) {
+        const int offset_group = channel / offset_group_inputs;
+        channels = std::min({end_channel - channel, (offset_group + 1) * offset_group_inputs - channel, most_channels});
+        for (int tap = 0, points; tap < taps; tap += points) {
+            if (column + channels > capacity) close_block();
+            points = std::min(taps - tap, (capacity - column) / channels);
+            runs_.push_back({offset_group * taps + tap, points, channel, channels, column});
+            column += points * channels;
         }
+    }
     close_block();
     band.end_block = blocks_.size();
     bands_.push_back(band);
@@ -103,10 +113,11 @@ std::vector<float> Layer::weight_row(const Band& band, int output, const float* 
         const size_t start = row.size();
         row.resize(start + block.depth);
         for (const Run* run = &runs_[block.first_run]; run != runs_.data() + block.end_run; ++run)
-            for (int i = 0; i < run->count; ++i) {
-                const int input = run->channel + i - first_input;
+            for (int i = 0; i < run->points * run->channels; ++i) {
+                const int input = run->first_channel + i % run->channels - first_input;
+                const int tap = run->first_point % taps + i / run->channels;
                 if (input >= 0 && input < group_inputs)
-                    row[start + run->column + i] = weight[(output * group_inputs + input) * taps + run->point % taps];
+                    row[start + run->column + i] = weight[(output * group_inputs + input) * taps + tap];
             }
     }
     return row;
@@ -122,12 +133,14 @@ void Layer::quantize(int output, std::vector<float>& row) {
 
 // A block's weights are ordered (panel, depth step, vector, word of the step, lane); a word is a float or four int8.
 void Layer::pack(const Band& band, int output, const std::vector<float>& row) {
-    const size_t width = kernel_.panel_width, lanes = kernel_.lanes, step_bytes = kernel_.depth_step * operand_bytes_;
-    const size_t position = output - band.first_output, in_panel = position % width, lane = position % lanes;
+    const size_t lanes = kernel_.lanes, step_bytes = kernel_.depth_step * operand_bytes_;
+    const size_t position = output - band.first_output, lane = position % lanes;
+    const size_t in_panel = position % kernel_.panel_width, panel = position - in_panel;
+    const size_t width = std::min<size_t>(kernel_.panel_width, band.width - panel);
     const float* weight = row.data();
     for (int index = band.first_block; index < band.end_block; ++index) {
         const size_t row_bytes = blocks_[index].depth * operand_bytes_;
-        uint8_t* first = (uint8_t*)weights_.data() + blocks_[index].weights + (position - in_panel) * row_bytes +
+        uint8_t* first = (uint8_t*)weights_.data() + blocks_[index].weights + panel * row_bytes +
                          (in_panel - lane) * step_bytes + lane * 4;
         if (int8_)
             weight_sums_[blocks_[index].weight_sums + position] = std::accumulate(weight, weight + row_bytes, 0.0f);

@@ -47,18 +47,9 @@ T at_least(T value, T limit) {
 
 inline Floats to_floats(Ints values) { return __builtin_convertvector(values, Floats); }
 
-inline Floats gather(const float* from, const int32_t* indices) {
-    Floats values = {};
-#pragma GCC unroll 16
-    for (int lane = 0; lane < kLanes; ++lane) values[lane] = from[indices[lane]];
-    return values;
-}
-
 // Adding this to a float below 2^22 leaves the nearest integer, in two's complement, in its low bits.
 // Unlike a conversion, that is defined for any input.
 constexpr float kRounder = 3 << 22;
-
-inline Floats rounded(Floats values) { return (values + kRounder) - kRounder; }
 
 }  // namespace
 }  // namespace alight

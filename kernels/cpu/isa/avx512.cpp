@@ -5,7 +5,7 @@ namespace alight {
 namespace {
 
 struct Avx512 : X86 {
-    static constexpr int kFloatRows = 12, kFloatVectors = 2, kInt8Rows = 6, kInt8Vectors = 2;
+    static constexpr int kFloatRows = 6, kFloatVectors = 4, kInt8Rows = 6, kInt8Vectors = 2;
 };
 
 }  // namespace

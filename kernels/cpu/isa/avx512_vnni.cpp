@@ -5,7 +5,7 @@ namespace alight {
 namespace {
 
 struct Avx512Vnni : X86 {
-    static constexpr int kFloatRows = 12, kFloatVectors = 2, kInt8Rows = 6, kInt8Vectors = 4;
+    static constexpr int kFloatRows = 6, kFloatVectors = 4, kInt8Rows = 6, kInt8Vectors = 4;
     static constexpr bool kNarrowSums = false;
 
     static Ints dot(Ints sums, const uint8_t* samples, const uint8_t* weights) {

@@ -28,7 +28,8 @@ struct X86 {
     static Bytes narrow(Shorts a, Shorts b) {
         const Native packed = X86(packus_epi16)((Native)a, (Native)b);
 #if ALIGHT_VECTOR_BYTES == 64
-        return (Bytes)_mm512_permutexvar_epi64(_mm512_set_epi64(7, 5, 3, 1, 6, 4, 2, 0), packed);
+        // GCC 12 warns about its own header unless this has a mask.
+        return (Bytes)_mm512_maskz_permutexvar_epi64(0xff, _mm512_set_epi64(7, 5, 3, 1, 6, 4, 2, 0), packed);
 #else
         return (Bytes)_mm256_permute4x64_epi64(packed, 0b11'01'10'00);
 #endif
