@@ -6,14 +6,13 @@ from pathlib import Path
 
 import torch
 
-from .sweep import Tensors
-
 ROOT = Path(__file__).parents[2]
 SOURCE = ROOT / "kernels/cuda/deform_conv_cuda.cu"
 
 TYPES = {torch.float32: 0, torch.float16: 1}
 PRECISIONS = {torch.float32: "fp32", torch.float16: "fp16"}
 NCHW, NHWC = 0, 1
+ALL_NCHW = (NCHW, NCHW, NCHW)
 
 
 class Call(ctypes.Structure):
@@ -48,22 +47,19 @@ class Operands:
 
     def __init__(self, case, tensors, variant, device):
         def place(values, dtype=variant.dtype, layout=NCHW):
-            if values is None:
-                return None
             memory_format = torch.channels_last if layout == NHWC else torch.contiguous_format
             # Converted on the host, so that a sanitizer has no kernel of PyTorch's to watch.
             laid_out = torch.empty(values.shape, dtype=dtype, memory_format=memory_format)
             return laid_out.copy_(torch.as_tensor(values)).to(device)
 
-        self.inputs = Tensors(
-            place(tensors.x, layout=variant.layouts[0]),
-            place(tensors.weight, layout=variant.layouts[1]),
-            place(tensors.offset, variant.offset_dtype),
-            place(tensors.bias),
-            place(tensors.mask),
-        )
+        self.x = place(tensors.x, layout=variant.layouts[0])
+        self.weight = place(tensors.weight, layout=variant.layouts[1])
+        self.offset = place(tensors.offset, variant.offset_dtype)
+        self.bias = None if tensors.bias is None else place(tensors.bias)
+        self.mask = None if tensors.mask is None else place(tensors.mask)
         unwritten = torch.full((case.batch, case.out_channels, *case.out_size), torch.nan)
         self.output = place(unwritten, layout=variant.layouts[2])
+        self.tensors = (self.x, self.weight, self.offset, self.bias, self.mask, self.output)
         sizes = (case.batch, *case.size, case.in_channels, case.out_channels, *case.kernel)
         self.call = Call(
             (*sizes, *case.strides, *case.pads, *case.dilations, case.groups, case.offset_groups),
@@ -71,7 +67,7 @@ class Operands:
             TYPES[variant.offset_dtype],
             *variant.layouts,
             variant.tile,
-            *(None if tensor is None else tensor.data_ptr() for tensor in (*self.inputs, self.output)),
+            *(None if tensor is None else tensor.data_ptr() for tensor in self.tensors),
         )
 
     def result(self):

@@ -7,7 +7,7 @@ import sys
 
 import torch
 
-from .cuda_kernel import NCHW, NHWC, Kernel, Variant
+from .cuda_kernel import ALL_NCHW, NCHW, NHWC, Kernel, Variant
 from .sweep import CASES, HOSTILE_CASES, Case, check
 
 # Vector loads meet the edges of tiles, steps and passes only where the channels are a multiple of 8.
@@ -22,7 +22,7 @@ ALL_CASES = (*CASES, *HOSTILE_CASES, *VECTOR_CASES)
 def variants(kernel):
     for dtype in (torch.float16, torch.float32):
         yield from (Variant(dtype, tile=tile) for tile in kernel.tiles)
-        yield Variant(dtype, dtype, (NCHW, NCHW, NCHW))
+        yield Variant(dtype, dtype, ALL_NCHW)
     yield Variant(offset_dtype=torch.float16, layouts=(NHWC, NHWC, NCHW))
     yield Variant(layouts=(NHWC, NCHW, NHWC))
 

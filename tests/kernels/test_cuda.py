@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from . import emulation
-from .cuda_kernel import NCHW, ROOT, SOURCE, Kernel, Operands, Variant
+from .cuda_kernel import ALL_NCHW, ROOT, SOURCE, Kernel, Operands, Variant
 from .cuda_sweep import ALL_CASES, VECTOR_CASES, variants
 from .reference import deform_conv
 from .sweep import TOLERANCES, Case, check
@@ -33,7 +33,7 @@ def sweep_in_subprocess(library, environment, *names):
 
 
 @pytest.mark.parametrize("case", ALL_CASES, ids=str)
-@pytest.mark.parametrize("variant", [Variant(), Variant(torch.float32, layouts=(NCHW,) * 3)], ids=["fp16", "fp32"])
+@pytest.mark.parametrize("variant", [Variant(), Variant(torch.float32, layouts=ALL_NCHW)], ids=["fp16", "fp32"])
 def test_sweep(kernel, variant, case):
     check(kernel.path(variant), case, variant.precision)
 
@@ -60,7 +60,7 @@ def test_fp16_keeps_fp32_offsets_whole(kernel):
 def test_tensors_need_not_be_aligned_for_vectors(kernel, field):
     def path(case, tensors):
         operands = Operands(case, tensors, Variant(), "cpu")
-        aligned = operands.inputs.x if field == "input" else operands.inputs.weight
+        aligned = operands.x if field == "input" else operands.weight
         shifted = torch.cat([aligned.new_zeros(1), aligned.permute(0, 2, 3, 1).flatten()])[1:]
         setattr(operands.call, field, shifted.data_ptr())
         kernel.launch(operands.call)

@@ -5,8 +5,10 @@ import subprocess
 
 import pytest
 
+from benchmarks.deform_gpu.contenders import SOURCES
+
 from . import cuda_toolkit
-from .cuda_kernel import ROOT, SOURCE
+from .cuda_kernel import ROOT, SOURCE, Kernel
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not cuda_toolkit.find("nvcc"), reason="nvcc is not installed")]
 
@@ -22,6 +24,13 @@ def test_compiles_without_warnings_to_tensor_core_code(sm, tmp_path):
     if sm == 87:
         spills = re.findall(r"properties for \S*__half\S*\n.* (\d+) bytes spill stores", report)
         assert set(spills) == {"0"}, "the FP16 kernels must fit Orin's registers"
+
+
+def test_the_gpu_check_builds_a_library_that_loads(tmp_path):
+    library = tmp_path / "libdeform_gpu.so"
+    cuda_toolkit.build(SOURCES, 87, library, ["-Werror=all-warnings"])
+    kernel = Kernel(library, "cuda")
+    assert kernel.tiles and hasattr(kernel.library, "im2col_launch")
 
 
 def test_cmake_builds_a_launch_that_neither_allocates_nor_synchronises(tmp_path):

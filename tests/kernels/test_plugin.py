@@ -10,7 +10,7 @@ import pytest
 import torch
 
 from . import cuda_toolkit, emulation
-from .cuda_kernel import NCHW, NHWC, ROOT, SOURCE, Operands, Variant
+from .cuda_kernel import ALL_NCHW, NCHW, NHWC, ROOT, SOURCE, Operands, Variant
 from .cuda_plugin import (
     CHW2,
     FLOAT,
@@ -80,7 +80,7 @@ def tensors_of(operands, variant):
     """The node's tensors as TensorRT would describe them, and their addresses."""
     layouts = (*variant.layouts[:2], NCHW, NCHW, NCHW, variant.layouts[2])
     tensors, addresses = [], []
-    for values, layout in zip((*operands.inputs, operands.output), layouts, strict=True):
+    for values, layout in zip(operands.tensors, layouts, strict=True):
         if values is not None:
             data_type, channels_last = (HALF, HWC8) if values.dtype == torch.float16 else (FLOAT, HWC)
             tensors.append(Tensor(tuple(values.shape), data_type, channels_last if layout == NHWC else LINEAR))
@@ -109,7 +109,7 @@ def through_engine(creator, variant):
 
 @pytest.mark.parametrize("case", ALL_CASES, ids=str)
 def test_sweep_through_a_serialised_plugin(emulated, case):
-    check(through_engine(emulated, Variant(layouts=(NCHW,) * 3)), case, "fp16")
+    check(through_engine(emulated, Variant(layouts=ALL_NCHW)), case, "fp16")
     check(through_engine(emulated, Variant(torch.float32)), case, "fp32")
 
 

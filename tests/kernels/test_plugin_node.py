@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from . import emulation
-from .cuda_kernel import NCHW, NHWC, ROOT, TYPES, Call, Operands, Variant
+from .cuda_kernel import ALL_NCHW, NCHW, NHWC, ROOT, TYPES, Call, Operands, Variant
 from .cuda_plugin import attributes_of
 from .sweep import CASES
 
@@ -68,8 +68,8 @@ def bind(library, tensors, **attributes):
 
 @pytest.mark.parametrize("case", CASES, ids=str)
 def test_a_node_binds_to_the_call_that_the_sweep_checks(library, case):
-    operands = Operands(case, case.tensors(), Variant(layouts=(NCHW,) * 3), "cpu")
-    present = [values for values in (*operands.inputs, operands.output) if values is not None]
+    operands = Operands(case, case.tensors(), Variant(layouts=ALL_NCHW), "cpu")
+    present = [values for values in operands.tensors if values is not None]
     tensors = [tensor(values.shape, TYPES[values.dtype], data=values.data_ptr()) for values in present]
     assert bytes(bind(library, tensors, **attributes_of(case))) == bytes(operands.call)
 
