@@ -1,7 +1,6 @@
 """A bundle on disk: its manifest, and its files, each checked against its hash as it is read."""
 
 import os
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -11,6 +10,7 @@ import msgspec
 from .errors import AlightError
 from .files import sha256
 from .formats import read_document
+from .quantization import Quantization
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -24,6 +24,26 @@ class TensorInfo(msgspec.Struct):
 class Signature(msgspec.Struct):
     inputs: dict[str, TensorInfo]
     outputs: dict[str, TensorInfo]
+
+
+class Kernel(msgspec.Struct):
+    """A call to the deformable convolution in `kernels/cpu`, on NHWC tensors of earlier stages."""
+
+    inputs: list[str]  # x, offset and perhaps mask
+    output: str
+    strides: list[int]
+    pads: list[int]
+    dilations: list[int]
+    groups: int
+    offset_groups: int
+    quantization: Quantization | None
+
+
+class Stage(msgspec.Struct, omit_defaults=True):
+    """A file for the target's engine, or the weights of a `kernel`. Most networks are one stage."""
+
+    file: str
+    kernel: Kernel | None = None
 
 
 class Deviation(msgspec.Struct):
@@ -42,12 +62,19 @@ class Variant(msgspec.Struct):
 
     target: str
     precision: str
-    networks: dict[str, str]  # the file of each network
-    expected: dict[str, Deviation]  # by "network.output"
+    networks: dict[str, list[Stage]]
+    # How deformable convolution runs: in "standard" operators, in Alight's CPU "kernel" or in its TensorRT "plugin".
+    form: str = "standard"
+    expected: dict[str, Deviation] = {}  # of INT8, by "network.output", on data like the calibration's
+    expected_on_samples: dict[str, Deviation] = {}  # and on the bundle's own samples
 
     @property
     def name(self) -> str:
-        return f"{self.target}/{self.precision}"
+        return f"{self.target}/{self.precision}" + ("" if self.form == "standard" else f"+{self.form}")
+
+    @property
+    def files(self) -> list[str]:
+        return [stage.file for stages in self.networks.values() for stage in stages]
 
 
 class Manifest(msgspec.Struct, kw_only=True):
@@ -102,11 +129,8 @@ class Bundle:
         for name in self.manifest.files:
             self.read(name)
 
-    def networks(self, variant: Variant) -> Mapping[str, bytes]:
-        return {network: self.read(file) for network, file in variant.networks.items()}
-
     def size(self, variant: Variant) -> int:
-        return sum((self.path / file).stat().st_size for file in variant.networks.values())
+        return sum((self.path / file).stat().st_size for file in variant.files)
 
     def damaged(self, cause: str) -> AlightError:
         return AlightError(f"The bundle {self.path} is damaged: {cause}. Copy or export it again.")

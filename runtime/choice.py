@@ -1,15 +1,17 @@
 """Which variant serves on this device: the fastest that passes the self-test, found once and then remembered."""
 
 import contextlib
-import time
+import functools
+import timeit
 
 import msgspec
 
-from .backends import BACKENDS, MissingBackend, Sessions, backend_for, open_sessions
+from .backends import BACKENDS, MissingBackend, backend_for
 from .bundle import Bundle, Variant
 from .errors import AlightError, CheckFailed
 from .files import cache_folder, sha256, write_file
 from .machine import this_machine
+from .networks import EngineRefuses, open_variant
 from .progress import log
 from .samples import Call, Deviations, stored_samples
 
@@ -35,11 +37,13 @@ def candidates(bundle: Bundle, backend: str | None, precision: str | None) -> li
     fitting = [
         variant
         for variant in bundle.manifest.variants
-        if backend in (None, BACKENDS.get(variant.target)) and precision in (None, "auto", variant.precision)
+        if variant.target in BACKENDS
+        and backend in (None, BACKENDS[variant.target])
+        and precision in (None, "auto", variant.precision)
     ]
     if not fitting:
         held = ", ".join(variant.name for variant in bundle.manifest.variants)
-        asked = " in ".join(filter(None, [backend, precision]))
+        asked = f"{backend or ' or '.join(BACKENDS.values())} with precision {precision or 'auto'}"
         raise AlightError(f"{bundle.path} has no variant for {asked}. It has: {held}.")
     runnable, missing = [], set()
     for variant in fitting:
@@ -61,7 +65,7 @@ def choose(bundle: Bundle, variants: list[Variant], threads: int) -> Choice:
         return msgspec.json.decode(memo.read_bytes(), type=Choice)
 
     calls = [call for sample in stored_samples(bundle) for call in sample.calls]
-    trials = [_try(v, open_sessions(v.target, bundle.networks(v), threads), calls) for v in variants]
+    trials = [_try(bundle, variant, threads, calls) for variant in variants]
     passed = [trial for trial in trials if not trial.failure]
     if not passed:
         raise CheckFailed(f"{bundle.path} does not give PyTorch's answers here: {'; '.join(map(str, trials))}.")
@@ -75,16 +79,17 @@ def choose(bundle: Bundle, variants: list[Variant], threads: int) -> Choice:
     return choice
 
 
-def _try(variant: Variant, sessions: Sessions, calls: list[Call]) -> Trial:
-    deviations, fastest = Deviations(), {}
-    for call in calls:
-        start = time.perf_counter()
-        deviations.replay(sessions, [call])
-        fastest[call.network] = min(fastest.get(call.network, float("inf")), time.perf_counter() - start)
+def _try(bundle: Bundle, variant: Variant, threads: int, calls: list[Call]) -> Trial:
+    try:
+        sessions = open_variant(variant, bundle.read, threads)
+    except EngineRefuses as error:
+        return Trial(variant.name, 0, f"cannot be opened ({error})")
+    deviations = Deviations().replay(sessions, calls)  # which also warms the engine up
+    timed = {call.network: functools.partial(sessions[call.network], call.inputs) for call in calls}
+    seconds = sum(min(timeit.repeat(run, number=1, repeat=3)) for run in timed.values())
+    gaps = deviations.against(variant.precision, variant.expected_on_samples)
     wrong = [
-        f"{output} is off by {found:.3g}, past {limit:.3g}"
-        for output, (found, limit) in deviations.against(variant.expected).items()
-        if found > limit
+        f"{name} is off by {gap.deviation:.3g}, past {gap.limit:.3g}" for name, gap in gaps.items() if not gap.passed
     ]
     failure = f"fails its self-test ({', '.join(wrong)})" if wrong else None
-    return Trial(variant.name, sum(fastest.values()) * 1e3, failure)
+    return Trial(variant.name, seconds * 1e3, failure)

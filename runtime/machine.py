@@ -7,6 +7,9 @@ from pathlib import Path
 
 import msgspec
 
+from .errors import AlightError
+
+MAX_THREADS = 256
 # The instruction sets that decide how fast, and how exactly, INT8 runs.
 NOTABLE = {"avx2", "avx512f", "avx512_vnni", "avx_vnni", "amx_int8", "asimddp", "i8mm"}
 
@@ -24,6 +27,13 @@ class Machine(msgspec.Struct):
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def thread_count(asked: int | None) -> int:
+    """By default the cores at hand, four at most."""
+    if asked is not None and (not isinstance(asked, int) or not 1 <= asked <= MAX_THREADS):
+        raise AlightError(f"threads must be a whole number from 1 to {MAX_THREADS}, not {asked!r}.")
+    return asked or min(cores(), 4)
 
 
 def this_machine() -> Machine:

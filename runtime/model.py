@@ -7,16 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from .backends import BACKENDS, open_sessions
+from .backends import BACKENDS
 from .bundle import Bundle, Variant
 from .choice import Choice, candidates, choose
-from .errors import AlightError
-from .machine import cores
+from .machine import thread_count
+from .networks import open_variant
 from .tasks import Inputs, Task, make_task
 from .timing import Stopwatch
 from .video import Video, VideoLike
-
-MAX_THREADS = 256
 
 
 @dataclass(frozen=True)
@@ -37,14 +35,14 @@ class Model:
         return self.variant.precision
 
     def __call__(self, *inputs: Any) -> Any:
-        return self._timed(self.task.run, inputs, self.bgr)
+        return self.answer(inputs, bgr=self.bgr)
 
     def stream(self, frames: VideoLike | Iterable[Any]) -> Iterator[Any]:
         """A result for each frame of a video, camera, URL or iterable of images, tracking from one to the next."""
         if isinstance(frames, (str, os.PathLike, int)):
             frames = Video(frames)
         bgr, run = self.bgr and not isinstance(frames, Video), self.task.tracker()
-        return (self._timed(run, frame if isinstance(frame, tuple) else (frame,), bgr) for frame in frames)
+        return (self.answer(frame if isinstance(frame, tuple) else (frame,), run, bgr) for frame in frames)
 
     def draw(self, result: Any, *inputs: Any) -> np.ndarray:
         """A new picture of `result` over its inputs, in the channel order that this model takes."""
@@ -54,11 +52,14 @@ class Model:
     def __repr__(self) -> str:
         return f"<{self.bundle.manifest.model} on {self.backend} in {self.precision}, threads={self.threads}>"
 
-    def _timed(self, run: Callable[[Inputs, Stopwatch], Any], inputs: Sequence[Any], bgr: bool) -> Any:
+    def answer(
+        self, inputs: Sequence[Any], tracker: Callable[[Inputs, Stopwatch], Any] | None = None, bgr: bool = False
+    ) -> Any:
+        """One result with its timings: of a still, or of the next frame that `tracker` follows."""
         clock = Stopwatch()
         prepared = self.task.prepare(inputs, bgr)
         clock.lap("preprocess")
-        result = run(prepared, clock)
+        result = (tracker or self.task.run)(prepared, clock)
         clock.lap("postprocess")
         result.timings = clock.milliseconds
         return result
@@ -78,14 +79,12 @@ def load(
     `threads` defaults to the cores at hand, four at most. `bgr` says that arrays are in OpenCV's channel order.
     Further settings go to the bundle's task, such as `max_hands`.
     """
-    threads = min(cores(), 4) if threads is None else threads
-    if not isinstance(threads, int) or not 1 <= threads <= MAX_THREADS:
-        raise AlightError(f"threads must be a whole number from 1 to {MAX_THREADS}, not {threads!r}.")
+    threads = thread_count(threads)
     bundle = Bundle.open(path)
     bundle.verify()
     variants = candidates(bundle, backend, precision or bundle.manifest.precision)
     choice = choose(bundle, variants, threads)
     variant = next(variant for variant in variants if variant.name == choice.variant)
-    sessions = open_sessions(variant.target, bundle.networks(variant), threads)
+    sessions = open_variant(variant, bundle.read, threads)
     task = make_task(bundle.manifest.task, sessions, bundle.manifest.settings | settings)
     return Model(bundle, variant, choice, task, threads, bgr)

@@ -2,13 +2,32 @@
 
 import io
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 
 from .backends import Arrays, Session, Sessions
 from .bundle import Bundle, Deviation
+
+# How far an output may lie from PyTorch's, as a share of its size. INT8 adds what its plan measured.
+TOLERANCES = {"fp32": 1e-4, "fp16": 1e-2, "int8": 1e-2}
+NEGLIGIBLE = 1e-7
+
+
+class Gap(msgspec.Struct):
+    deviation: float
+    limit: float
+
+    @property
+    def share(self) -> float:
+        return self.deviation / self.limit
+
+    @property
+    def passed(self) -> bool:
+        return self.deviation <= self.limit
 
 
 class Call(NamedTuple):
@@ -38,12 +57,12 @@ class Sample:
     calls: list[Call]
 
     def encode(self) -> bytes:
-        arrays = {f"input/{index}": array for index, array in enumerate(self.inputs)}
+        arrays: dict[str, Any] = {f"input/{index}": array for index, array in enumerate(self.inputs)}
         for index, call in enumerate(self.calls):
             for side in ("inputs", "outputs"):
                 arrays |= {f"call/{index}/{call.network}/{side}/{k}": v for k, v in getattr(call, side).items()}
         file = io.BytesIO()
-        np.savez_compressed(file, allow_pickle=False, **arrays)
+        np.savez_compressed(file, **arrays)
         return file.getvalue()
 
     @classmethod
@@ -81,19 +100,25 @@ class Deviations:
     """Gathers, for each "network.output", how far sessions lie from recorded calls."""
 
     distances: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
+    magnitudes: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
 
-    def replay(self, sessions: Sessions, calls: list[Call]) -> None:
+    def replay(self, sessions: Sessions, calls: Iterable[Call]) -> "Deviations":
         for call in calls:
-            outputs = sessions[call.network](call.inputs)
-            for name, expected in call.outputs.items():
-                self.distances[f"{call.network}.{name}"].append(distance(expected, outputs[name]))
+            self.add(call, sessions[call.network](call.inputs))
+        return self
+
+    def add(self, call: Call, outputs: Arrays) -> None:
+        for name, expected in call.outputs.items():
+            self.distances[f"{call.network}.{name}"].append(distance(expected, outputs[name]))
+            self.magnitudes[f"{call.network}.{name}"].append(rms(expected[np.isfinite(expected)]))
 
     def summary(self) -> dict[str, Deviation]:
         return {name: Deviation(rms(np.array(found)), max(found)) for name, found in self.distances.items()}
 
-    def against(self, expected: dict[str, Deviation]) -> dict[str, tuple[float, float]]:
-        """Each output's deviation, and its limit."""
-        return {
-            name: (found.typical, expected[name].limit(len(self.distances[name])))
-            for name, found in self.summary().items()
-        }
+    def against(self, precision: str, expected: dict[str, Deviation]) -> dict[str, Gap]:
+        gaps = {}
+        for name, found in self.summary().items():
+            limit = TOLERANCES[precision] * rms(np.array(self.magnitudes[name])) + NEGLIGIBLE
+            measured = expected[name].limit(len(self.distances[name])) if name in expected else 0
+            gaps[name] = Gap(min(found.typical, np.finfo(np.float32).max.item()), limit + measured)
+        return gaps

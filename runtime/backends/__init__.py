@@ -1,6 +1,7 @@
 """The engines that run networks. Each is one module with an `open_session` and a `version`."""
 
 import importlib
+from collections import Counter
 from collections.abc import Mapping
 from types import ModuleType
 from typing import Protocol
@@ -21,6 +22,14 @@ class Session(Protocol):
     def __call__(self, inputs: Arrays, /) -> Arrays: ...
 
 
+class Engine(Session, Protocol):
+    """A session on one file. It takes the arrays that it needs from those that it is given."""
+
+    def unaccelerated(self) -> Counter[str]:
+        """The operators that run on slow fallback kernels."""
+        ...
+
+
 Sessions = Mapping[str, Session]
 
 
@@ -36,7 +45,3 @@ def backend_for(target: str) -> ModuleType:
     except ImportError as error:
         package = {"mobile": "ai-edge-litert", "cpu": "onnxruntime"}[target]
         raise MissingBackend(f"The {BACKENDS[target]} backend needs `pip install {package}` ({error}).") from error
-
-
-def open_sessions(target: str, networks: Mapping[str, bytes], threads: int) -> dict[str, Session]:
-    return {name: backend_for(target).open_session(content, threads) for name, content in networks.items()}

@@ -16,7 +16,7 @@ import numpy as np
 
 from ..backends import Arrays, Sessions
 from ..errors import AlightError
-from ..images import as_rgb
+from ..images import SUFFIXES, as_rgb
 from ..timing import Stopwatch
 
 Inputs = Sequence[np.ndarray]
@@ -35,6 +35,7 @@ class Result:
 
 class Task(ABC, Generic[R]):
     takes_images: ClassVar[bool] = True
+    suffixes: ClassVar[set[str]] = SUFFIXES  # of the files that hold one sample
 
     def __init__(self, sessions: Sessions) -> None:
         self.sessions = sessions
@@ -66,10 +67,14 @@ class Task(ABC, Generic[R]):
         return self.run(inputs, Stopwatch())
 
 
-def make_task(name: str, sessions: Sessions, settings: dict[str, Any]) -> Task[Any]:
+def task_class(name: str) -> type[Task[Any]]:
     if name not in {module.name for module in pkgutil.iter_modules(__path__)}:
         raise AlightError(f"This Alight does not know the task {name!r}: upgrade Alight.")
-    task = importlib.import_module(f".{name}", __name__).TASK
+    return importlib.import_module(f".{name}", __name__).TASK
+
+
+def make_task(name: str, sessions: Sessions, settings: dict[str, Any]) -> Task[Any]:
+    task = task_class(name)
     known = list(inspect.signature(task).parameters)[1:]
     if unknown := settings.keys() - known:
         raise AlightError(f"The {name} task has no setting {min(unknown)!r}. It has: {', '.join(known)}.")

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -23,6 +23,7 @@ class Tensors(dict[str, np.ndarray]):
 
 class TensorsTask(Task[Tensors]):
     takes_images = False
+    suffixes: ClassVar[set[str]] = {".npy", ".npz"}
 
     def __init__(self, sessions: Sessions, inputs: dict[str, dict[str, Any]], outputs: list[str]) -> None:
         super().__init__(sessions)

@@ -1,0 +1,175 @@
+"""The commands and their options."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+app = typer.Typer(
+    help="Take PyTorch vision models to Jetsons and phones, and prove that they still give the same answers.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+BundlePath = Annotated[Path, Argument(metavar="BUNDLE", help="A folder that `alight export` wrote.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Threads = Annotated[int | None, Option(help="Default: the cores at hand, four at most.")]
+Weights = Annotated[Path | None, Option(help="A file of weights, or a folder of them.")]
+Original = Annotated[str | None, Option(help="The file.py:function that the bundle was exported from.")]
+Settings = Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", help="A task setting, as max_hands=1.")]
+
+
+@app.command()
+def export(
+    model: Annotated[str, Argument(help="hands, blazehand, or your own file.py:function.")],
+    output: Annotated[Path | None, Option("--output", "-o", help="Default: MODEL.alight.")] = None,
+    weights: Weights = None,
+    data: Annotated[Path | None, Option(help="A folder of samples to calibrate and validate on.")] = None,
+    target: Annotated[list[str] | None, Option(help="jetson, mobile or cpu; repeat it. Default: all.")] = None,
+    precision: Annotated[str, Option(help="auto, fp32, fp16 or int8.")] = "auto",
+    max_drop: Annotated[float, Option(help="How much of the task's metric INT8 may lose; 0.01 is a point.")] = 0.01,
+    plan: Annotated[Path | None, Option(help="A plan.json to use in place of calibration.")] = None,
+    keep_float: Annotated[list[str] | None, Option(metavar="PATTERN", help="Layers to keep in float.")] = None,
+    samples: Annotated[int, Option(help="How many of your samples the bundle keeps for self-tests.")] = 2,
+) -> None:
+    """Turn a PyTorch model into a validated bundle."""
+    from ..export import export
+    from . import display
+
+    path, report = export(
+        model,
+        output,
+        weights=weights,
+        data=data,
+        targets=target,
+        precision=precision,
+        max_drop=max_drop,
+        plan=plan,
+        keep_float=keep_float or (),
+        samples=samples,
+    )
+    display.report(report)
+    display.say(f"Wrote {path}; its report is {path / 'report.html'}. Next: alight bench {shlex.quote(str(path))}")
+
+
+@app.command()
+def validate(
+    bundle: BundlePath,
+    data: Annotated[Path | None, Option(help="A folder of samples, with or without labels.")] = None,
+    model: Original = None,
+    weights: Weights = None,
+    html: Annotated[Path | None, Option(help="Also write the report as a page.")] = None,
+    json: Json = False,
+) -> None:
+    """Check every variant in a bundle against PyTorch. Exits with 1 if one fails."""
+    from ..validation import validate
+    from . import display
+
+    if html:
+        from ..validation.page import write_page
+
+        write_page(html, report := validate(bundle, data, model=model, weights=weights))
+    else:
+        report = validate(bundle, data, model=model, weights=weights)
+    if json:
+        display.as_json(report.without_pictures())
+    else:
+        display.report(report)
+    raise typer.Exit(0 if report.passed else 1)
+
+
+@app.command()
+def bench(
+    bundle: BundlePath,
+    inputs: Annotated[list[str] | None, Argument(help="Images, folders or videos. Default: its own samples.")] = None,
+    threads: Threads = None,
+    runs: Annotated[int, Option(help="Timed runs of each variant, within ten seconds.")] = 200,
+    settings: Settings = None,
+    model: Original = None,
+    weights: Weights = None,
+    json: Json = False,
+) -> None:
+    """Measure the latency and memory of each variant on this machine."""
+    from ..validation import bench
+    from . import display
+
+    found = bench(bundle, inputs or (), threads=threads, runs=runs, model=model, weights=weights, **_parsed(settings))
+    (display.as_json if json else display.benchmark)(found)
+
+
+@app.command()
+def run(
+    bundle: BundlePath,
+    inputs: Annotated[list[str], Argument(help="Images, folders, videos, a camera's number or a URL.")],
+    save: Annotated[Path | None, Option(help="A folder for the drawn results, or a file for one input.")] = None,
+    backend: Annotated[str | None, Option(help="litert or onnxruntime. Default: the faster here.")] = None,
+    precision: Annotated[str | None, Option(help="fp32, fp16 or int8. Default: the bundle's choice.")] = None,
+    threads: Threads = None,
+    settings: Settings = None,
+    json: Annotated[bool, Option("--json", help="Print a line of JSON for each image or frame.")] = False,
+) -> None:
+    """Run a bundle."""
+    from ..runtime import load
+    from ..runtime.run import run
+    from . import display
+
+    model = load(bundle, backend, threads, precision=precision, **_parsed(settings))
+    print(f"Running {model.variant.name} on {model.backend}, threads={model.threads}.", file=sys.stderr)
+    for answer in run(model, inputs, save):
+        display.answer(answer, json)
+
+
+@app.command()
+def inspect(bundle: BundlePath, json: Json = False) -> None:
+    """Show what a bundle holds, once its files have matched their hashes."""
+    from ..runtime import Bundle
+    from . import display
+
+    opened = Bundle.open(bundle)
+    opened.verify()
+    if json:
+        display.as_json(opened.manifest)
+    else:
+        display.bundle(opened)
+
+
+@app.command()
+def demo(output: Annotated[Path, Option("--output", "-o", help="The bundle to write.")] = Path("demo.alight")) -> None:
+    """Export, validate and benchmark the hand tracker."""
+    from ..export import export
+    from ..validation import bench
+    from . import display
+
+    path, report = export("hands", output)
+    display.report(report)
+    display.benchmark(bench(path, threads=1, runs=100))
+    display.say(f"The report is {path / 'report.html'}. Next: alight run {shlex.quote(str(path))} PHOTO --save out.jpg")
+
+
+def _parsed(settings: list[str] | None) -> dict[str, Any]:
+    import json
+
+    parsed = {}
+    for name, _, value in (setting.partition("=") for setting in settings or ()):
+        try:
+            parsed[name.replace("-", "_")] = json.loads(value.lower())
+        except ValueError:
+            raise typer.BadParameter(f"{name} needs a number, true or false, as in --set max_hands=1.") from None
+    if taken := parsed.keys() & {
+        "path",
+        "inputs",
+        "backend",
+        "threads",
+        "precision",
+        "bgr",
+        "runs",
+        "model",
+        "weights",
+    }:
+        raise typer.BadParameter(f"{min(taken)} is not a setting of the task.")
+    return parsed

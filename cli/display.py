@@ -1,0 +1,101 @@
+"""Results as tables and as JSON, on standard output."""
+
+import sys
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+import numpy as np
+
+from ..runtime import Bundle
+from ..runtime.formats import encode_document
+from ..runtime.run import Answer
+
+if TYPE_CHECKING:
+    from ..validation import Benchmark, Report
+
+
+def say(text: str) -> None:
+    """Users' names stay text: no control character reaches the terminal."""
+    print("".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text), flush=True)
+
+
+def as_json(document: msgspec.Struct) -> None:
+    sys.stdout.buffer.write(encode_document(document))
+
+
+def answer(found: Answer, json: bool) -> None:
+    arrays, timings = found.result.arrays(), found.result.timings
+    source = found.source.encode(errors="backslashreplace").decode()
+    if json:
+        line = {name: array.tolist() for name, array in arrays.items()}
+        about = {"source": source} | ({} if found.frame is None else {"frame": found.frame}) | {"timings": timings}
+        line = about | {f"output_{name}" if name in about else name: values for name, values in line.items()}
+        print(msgspec.json.encode(line).decode(), flush=True)
+    else:
+        place = source if found.frame is None else f"{source} frame {found.frame}"
+        shapes = ", ".join(f"{name} {np.shape(array)}" for name, array in arrays.items())
+        say(f"{place}: {shapes}; {sum(timings.values()):.1f} ms")
+
+
+def report(found: "Report") -> None:
+    figures = list(found.reference_figures)
+    rows = [
+        [
+            variant.name,
+            "FAILED" if variant.failures else "passed",
+            f"{max((gap.share for gap in variant.outputs.values()), default=np.inf):.0%} of limit",
+            variant.drop or "not measured",
+            *(f"{variant.figures.get(name, np.nan):.4g}" for name in figures),
+            f"{variant.milliseconds or np.nan:.1f}",
+            f"{variant.megabytes:.1f}",
+        ]
+        for variant in found.variants
+    ]
+    if figures:
+        rows.insert(
+            0, ["reference", "", "", "", *(f"{value:.4g}" for value in found.reference_figures.values()), "", ""]
+        )
+    _table(["variant", "result", "raw outputs", "drop (90% interval)", *figures, "ms", "MB"], rows)
+    for line in (f"Reference: {found.reference}.", *found.notes, found.verdict):
+        say(line)
+
+
+def benchmark(found: "Benchmark") -> None:
+    stages = list(found.variants[0].latency.milliseconds)
+    rows = [
+        [
+            f"{row.name}{' *' if row.name == found.chosen else ''}",
+            *(f"{p.p50:.2f} {p.p95:.2f} {p.p99:.2f}" for p in row.latency.milliseconds.values()),
+            f"{row.latency.fps:.0f}",
+            f"{row.peak_memory / 1e6:.0f}",
+            "" if row.size is None else f"{row.size / 1e6:.1f}",
+            ", ".join(f"{count} {name}" for name, count in row.unaccelerated.items()),
+        ]
+        for row in found.variants
+    ]
+    _table(["variant", *stages, "fps", "peak MB", "file MB", "off the accelerator"], rows)
+    say(f"Milliseconds at p50, p95 and p99, after {found.warm_up} warm-up runs. * serves here. Inputs: {found.inputs}.")
+    say(f"{found.machine}; threads={found.threads}; {', '.join(dict.fromkeys(row.engine for row in found.variants))}.")
+
+
+def bundle(found: Bundle) -> None:
+    manifest = found.manifest
+    say(f"{manifest.model}: task {manifest.task}, precision {manifest.precision}, budget {manifest.max_drop:g}")
+    say(f"Format {manifest.format}, id {found.id}, weights {manifest.weights[:12]}, {len(manifest.samples)} samples")
+    tensors = [
+        [network, side, name, f"{info.dtype} {info.shape}"]
+        for network, signature in manifest.signatures.items()
+        for side, infos in (("input", signature.inputs), ("output", signature.outputs))
+        for name, info in infos.items()
+    ]
+    _table(["network", "side", "tensor", "type"], tensors)
+    variants = [[item.name, f"{found.size(item) / 1e6:.1f}", " ".join(item.files)] for item in manifest.variants]
+    _table(["variant", "MB", "files"], variants)
+
+
+def _table(header: list[str], rows: Iterable[list[Any]]) -> None:
+    lines = [header, *([str(cell) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in ([], *lines, []):
+        say("  ".join(map(str.ljust, line, widths)).rstrip())

@@ -1,0 +1,129 @@
+"""The steps of an export, in order. A bundle takes its place only once it has passed validation."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from ..calibration.plan import Plan
+from ..models import load_model
+from ..runtime.errors import AlightError, CheckFailed
+from ..runtime.files import staged
+from ..runtime.formats import encode_document
+from ..runtime.progress import log, track
+from ..validation.data import Example, read_data
+from ..validation.page import write_page
+from ..validation.report import Report
+from ..validation.validate import PICTURES, judge
+from .assemble import REPORTS, Contents, assemble, check_replaceable
+from .capture import capture
+from .choosing import choose_plan
+from .passes import optimise
+from .planning import Split
+from .samples import own_samples, users_samples
+from .targets import TARGETS
+
+PathLike = str | os.PathLike[str]
+PRECISIONS = ("auto", "fp32", "fp16", "int8")
+FINEST_BUDGET = 1e-4  # the results of float32 engines differ from one another by a tenth of this
+
+
+class Exported(NamedTuple):
+    path: Path
+    report: Report
+
+
+class ExportFailed(CheckFailed):
+    def __init__(self, report: Report, page: Path) -> None:
+        super().__init__(f"{report.verdict} No bundle was written; the report is {page}.")
+        self.report = report
+
+
+def export(
+    model: str,
+    output: PathLike | None = None,
+    *,
+    weights: PathLike | None = None,
+    data: PathLike | None = None,
+    targets: Sequence[str] | None = None,
+    precision: str = "auto",
+    max_drop: float = 0.01,
+    plan: PathLike | None = None,
+    keep_float: Sequence[str] = (),
+    samples: int = 2,
+) -> Exported:
+    """Export a built-in model or `file.py:function`. At most `samples` of the files in `data` go into the bundle."""
+    chosen = [name for name in TARGETS if name in (targets or TARGETS)]
+    _check_options(targets or chosen, precision, max_drop, samples, bool(plan or keep_float))
+    path = Path(output or f"{Path(model.rpartition(':')[0] or model).stem}.alight")
+    check_replaceable(path)
+    spec = load_model(model, weights)
+    given = None if plan is None else Plan.read(Path(plan), spec.weights)
+    examples = [] if data is None else read_data(data, spec.task)
+    models = {name: optimise(capture(network)) for name, network in track(spec.networks.items(), "Capturing")}
+    contents = Contents(spec, models, chosen, precision, max_drop, own_samples(spec))
+
+    split = Split.of(examples)
+    if precision in ("auto", "int8") and any(TARGETS[name].takes_int8 for name in chosen):
+        if examples:  # the search takes the float graph for PyTorch
+            with tempfile.TemporaryDirectory() as folder:
+                _require(judge(assemble(Path(folder), contents), spec, []), path)
+        contents = replace(contents, plan=choose_plan(contents, split, given, list(keep_float)))
+    if stored := users_samples(spec, split.search or split.ranges, samples):
+        contents = replace(contents, samples=stored, users_samples=True)
+    unseen = split.verdict if contents.plan and not plan else split.everything()
+
+    with staged(path) as draft:
+        report = _build(draft, contents, unseen, PICTURES if samples else 0)
+        if not report.passed and precision == "auto" and not plan and _only_over_budget(report):
+            log.warning("INT8 misses the budget on unseen samples, so the bundle is float only. %s", report.verdict)
+            shutil.rmtree(draft)
+            report = _build(draft, replace(contents, plan=None), unseen, PICTURES if samples else 0)
+        _require(report, path)
+        check_replaceable(path)
+    if examples:
+        message = "%d of your %d samples are in the bundle for self-tests, and %d are drawn in its report."
+        log.info(f"{message} --samples 0 keeps them out.", len(stored), len(examples), len(report.pictures))
+    return Exported(path, report)
+
+
+def _check_options(targets: Sequence[str], precision: str, max_drop: float, samples: int, planned: bool) -> None:
+    if unknown := set(targets) - TARGETS.keys():
+        raise AlightError(f"There is no target {min(unknown)!r}. Choose from: {', '.join(TARGETS)}.")
+    if precision not in PRECISIONS:
+        raise AlightError(f"There is no precision {precision!r}. Choose from: {', '.join(PRECISIONS)}.")
+    if not FINEST_BUDGET <= max_drop < 1:
+        raise AlightError(
+            f"A budget of {max_drop:g} is impossible: --max-drop is a share of the metric, from {FINEST_BUDGET:g}, "
+            "where float itself differs between engines, to below 1. One point is 0.01."
+        )
+    if not 0 <= samples <= 16:
+        raise AlightError(f"--samples is a number from 0 to 16, not {samples}.")
+    if (precision == "int8" or planned) and not any(TARGETS[name].takes_int8 for name in targets):
+        raise AlightError("The jetson target is written in float only. Add the mobile or cpu target for INT8.")
+    if planned and precision in ("fp32", "fp16"):
+        raise AlightError(f"--plan and --keep-float are for INT8, and do nothing with --precision {precision}.")
+
+
+def _build(folder: Path, contents: Contents, examples: list[Example], pictures: int) -> Report:
+    report = judge(assemble(folder, contents), contents.spec, examples, pictures)
+    as_json, as_page = (folder / name for name in REPORTS)
+    as_json.write_bytes(encode_document(report.without_pictures()))
+    write_page(as_page, report)
+    return report
+
+
+def _only_over_budget(report: Report) -> bool:
+    """Every file is sound, and INT8 merely loses more on the unseen samples than it did in the search."""
+    failed = [variant for variant in report.variants if variant.failures]
+    return all(v.precision == "int8" and v.outputs and all(gap.passed for gap in v.outputs.values()) for v in failed)
+
+
+def _require(report: Report, path: Path) -> None:
+    if not report.passed:
+        page = path.resolve().with_name(f"{path.resolve().name}.failed.html")
+        write_page(page, report)
+        raise ExportFailed(report, page)

@@ -1,0 +1,78 @@
+"""The variants that each target gets, and the files that hold them."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import onnx_ir as ir
+
+from ..calibration.encoding import Encoding, encode
+from ..calibration.plan import Plan
+from ..graph.deform import as_gathers, as_grid_sample, as_plugin, has_deform, rewritten
+from ..runtime.bundle import Stage, Variant
+from .onnx import write_onnx
+from .stages import cut
+from .tensorrt import write_tensorrt
+from .tflite import write_tflite
+
+Encoded = Mapping[str, tuple[ir.Model, Encoding]]
+
+
+class Target(NamedTuple):
+    write: Callable[[ir.Model, Encoding], bytes]
+    suffix: str
+    takes_int8: bool
+    deform_forms: dict[str, Callable | None]  # the rewrite for each form; None cuts the graph for the CPU kernel
+
+
+TARGETS = {
+    "mobile": Target(write_tflite, ".tflite", True, {"standard": as_gathers, "kernel": None}),
+    "cpu": Target(write_onnx, ".onnx", True, {"kernel": None}),
+    "jetson": Target(write_tensorrt, ".onnx", False, {"standard": as_grid_sample, "plugin": as_plugin}),
+}
+
+
+def encoded(models: Mapping[str, ir.Model], precision: str, plan: Plan | None = None) -> Encoded:
+    if plan and precision == "int8":
+        return {name: encode(model, plan, name) for name, model in models.items()}
+    return {name: (model, Encoding(half_weights=precision == "fp16")) for name, model in models.items()}
+
+
+@dataclass
+class Files:
+    """The files of some variants. A network that two variants have in common is kept once."""
+
+    contents: dict[str, bytes] = field(default_factory=dict)
+
+    def add_variants(self, networks: Encoded, targets: list[str], precision: str) -> list[Variant]:
+        variants = []
+        for name in targets:
+            if precision == "int8" and not TARGETS[name].takes_int8:
+                continue
+            deforms = any(has_deform(model) for model, _ in networks.values())
+            for form in TARGETS[name].deform_forms if deforms else ["standard"]:
+                variant = Variant(name, precision, {}, form)
+                variant.networks = {key: list(self._stages(variant, key, *found)) for key, found in networks.items()}
+                variants.append(variant)
+        return variants
+
+    def _stages(self, variant: Variant, network: str, model: ir.Model, encoding: Encoding) -> Iterator[Stage]:
+        target, stem = TARGETS[variant.target], f"{variant.target}/{network}.{variant.precision}"
+        rewrite = target.deform_forms.get(variant.form)
+        if rewrite or not has_deform(model):
+            form = "" if variant.form == "standard" else f".{variant.form}"
+            content = target.write(rewritten(model, rewrite) if rewrite else model, encoding)
+            yield Stage(self._add(f"{stem}{form}{target.suffix}", content))
+            return
+        for index, piece in enumerate(cut(model, encoding)):
+            if isinstance(piece, ir.Model):
+                yield Stage(self._add(f"{stem}.stages/{index}{target.suffix}", target.write(piece, encoding)))
+            else:
+                yield Stage(self._add(f"{stem}.stages/{index}.safetensors", piece[1]), piece[0])
+
+    def _add(self, name: str, content: bytes) -> str:
+        folder = name.partition("/")[0]
+        twins = (other for other, held in self.contents.items() if other.startswith(folder) and held == content)
+        name = next(twins, name)
+        self.contents[name] = content
+        return name

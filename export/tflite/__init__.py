@@ -1,0 +1,21 @@
+"""Writes an ONNX graph as a .tflite file of builtin operators."""
+
+import onnx_ir as ir
+
+from ...calibration.encoding import Encoding
+from ...graph import layers
+from ..errors import Unsupported
+from .operators import OPERATORS
+from .writer import Refusal, Writer
+
+
+def write_tflite(model: ir.Model, encoding: Encoding) -> bytes:
+    writer = Writer(model.graph, encoding)
+    for layer in layers(model.graph):
+        try:
+            if layer.node.op_type not in OPERATORS:
+                raise Refusal("it has no builtin form")
+            OPERATORS[layer.node.op_type](writer, layer)
+        except Refusal as refusal:
+            raise Unsupported("mobile", layer.node, str(refusal)) from None
+    return writer.finish()

@@ -1,0 +1,119 @@
+"""Operators that move values without changing them."""
+
+import numpy as np
+import onnx_ir as ir
+
+from ....graph import Layer, attribute, constant, operand, shape
+from ..file import schema
+from ..writer import Refusal, Writer, plain
+
+
+def identity(writer: Writer, layer: Layer) -> None:
+    """An output is a tensor of its own, under its own name."""
+    x = writer.read(operand(layer.node), plain(layer.output))
+    writer.write(layer.output, plain(layer.output), "RESHAPE", [x, writer.file.integers(x.shape)])
+
+
+def transpose(writer: Writer, layer: Layer) -> None:
+    layout, tensor = writer.held(operand(layer.node))
+    order = list(attribute(layer.node, "perm", plain(layer.output)[::-1]))
+    writer.hold(layer.output, tuple(map(order.index, layout)), tensor)
+
+
+def reshape(writer: Writer, layer: Layer) -> None:
+    x = operand(layer.node)
+    grid = writer.kept_grid(x)
+    inputs = [writer.read(x, plain(x), grid), writer.file.integers(shape(layer.output))]
+    writer.write(layer.output, plain(layer.output), "RESHAPE", inputs, grid=grid)
+
+
+def expand(writer: Writer, layer: Layer) -> None:
+    layout = writer.layout(operand(layer.node), layer.output)
+    x = writer.read(operand(layer.node), layout)
+    repeats = [shape(layer.output)[axis] // size for axis, size in zip(layout, x.shape, strict=True)]
+    writer.write(layer.output, layout, "TILE", [x, writer.file.integers(repeats)])
+
+
+def pad(writer: Writer, layer: Layer) -> None:
+    node, x = layer.node, operand(layer.node)
+    layout, mode = writer.layout(x), attribute(node, "mode", "constant")
+    amounts, fill, axes = constant(node, 1), constant(node, 2, 0), constant(node, 3, plain(x))
+    if amounts is None or fill is None or amounts.min() < 0 or mode not in ("constant", "reflect") or len(layout) > 5:
+        raise Refusal("only fixed, positive padding by a constant or by reflection is written")
+    pads = np.zeros((len(layout), 2), np.int32)
+    pads[list(axes)] = amounts.reshape(2, -1).T
+    grid = writer.kept_grid(x) if mode == "constant" and fill == 0 else None
+    inputs = [writer.read(x, layout, grid), writer.file.integers(pads[list(layout)])]
+    if mode == "reflect":
+        writer.write(layer.output, layout, "MIRROR_PAD", inputs, schema.MirrorPadOptionsT(schema.MirrorPadMode.REFLECT))
+        return
+    if fill != 0:
+        inputs.append(writer.file.constant(np.array(fill, inputs[0].dtype)))
+    writer.write(layer.output, layout, "PADV2" if fill else "PAD", inputs, None, grid, 4 if len(layout) > 4 else 1)
+
+
+def concatenate(writer: Writer, layer: Layer) -> None:
+    layout, grid = writer.layout(*layer.node.inputs), writer.grid(layer)
+    options = schema.ConcatenationOptionsT(layout.index(attribute(layer.node, "axis") % len(layout)))
+    inputs = [writer.read(value, layout, grid) for value in layer.node.inputs]
+    writer.write(layer.output, layout, "CONCATENATION", inputs, options, grid)
+
+
+def take_slice(writer: Writer, layer: Layer) -> None:
+    node, sizes = layer.node, shape(operand(layer.node))
+    starts, ends = constant(node, 1), constant(node, 2)
+    if starts is None or ends is None:
+        raise Refusal("its bounds are computed at run time")
+    axes, steps = constant(node, 3, range(len(starts))), constant(node, 4, [1] * len(starts))
+    ranges = [range(size) for size in sizes]
+    for axis, *bounds in zip(axes, starts, ends, steps, strict=True):
+        ranges[axis] = ranges[axis][slice(*map(int, bounds))]
+    _write_ranges(writer, operand(node), layer.output, ranges)
+
+
+def split(writer: Writer, layer: Layer) -> None:
+    x, axis, start = operand(layer.node), attribute(layer.node, "axis", 0), 0
+    for part in layer.node.outputs:
+        ranges = [range(size) for size in shape(x)]
+        ranges[axis] = range(start, start := start + shape(part)[axis])
+        _write_ranges(writer, x, part, ranges)
+
+
+def gather(writer: Writer, layer: Layer) -> None:
+    node, x = layer.node, operand(layer.node)
+    axis, fixed = attribute(node, "axis", 0) % len(shape(x)), constant(node, 1)
+    if fixed is None:
+        indices = writer.read(operand(node, 1), plain(operand(node, 1)))
+    else:
+        indices = writer.file.integers(fixed % shape(x)[axis])
+    inputs = [writer.read(x, plain(x)), indices]
+    writer.write(layer.output, plain(layer.output), "GATHER", inputs, schema.GatherOptionsT(axis))
+
+
+def _write_ranges(writer: Writer, x: ir.Value, result: ir.Value, ranges: list[range]) -> None:
+    if len(ranges) > 5:
+        raise Refusal("it slices more than five dimensions")
+    layout, grid = writer.layout(x), writer.kept_grid(x)
+    ranges = [ranges[axis] for axis in layout]
+    inputs = [writer.read(x, layout, grid), writer.file.integers([item.start for item in ranges])]
+    if all(item.step == 1 for item in ranges):
+        inputs.append(writer.file.integers([len(item) for item in ranges]))
+        writer.write(result, layout, "SLICE", inputs, None, grid, 5 if len(layout) > 4 else 1)
+        return
+    inputs += [writer.file.integers([getattr(item, bound) for item in ranges]) for bound in ("stop", "step")]
+    to_the_front = sum(1 << axis for axis, item in enumerate(ranges) if item.stop < 0)
+    options = schema.StridedSliceOptionsT(endMask=to_the_front)
+    writer.write(result, layout, "STRIDED_SLICE", inputs, options, grid, 4 if len(layout) > 4 else 1)
+
+
+OPERATORS = {
+    **dict.fromkeys(("Reshape", "Flatten", "Squeeze", "Unsqueeze"), reshape),
+    **dict.fromkeys(("Expand", "Tile"), expand),
+    "Concat": concatenate,
+    "Gather": gather,
+    "Identity": identity,
+    "Pad": pad,
+    "Slice": take_slice,
+    "Split": split,
+    "Transpose": transpose,
+}

@@ -1,0 +1,51 @@
+"""Adds nodes to a graph."""
+
+from typing import Any
+
+import numpy as np
+import onnx_ir as ir
+from onnx_ir.passes import common
+
+from .nodes import initializer
+
+
+class Builder:
+    """Inserts nodes beside `anchor`, under its name. Lists become int64 constants, and Python floats float32 ones."""
+
+    def __init__(self, anchor: ir.Node, after: bool = False) -> None:
+        assert anchor.graph is not None
+        self._anchor, self._after, self._graph, self._prefix = anchor, after, anchor.graph, anchor.name
+
+    def __call__(self, operator: str, *inputs: Any, **attributes: Any) -> ir.Value:
+        values = [item if item is None or isinstance(item, ir.Value) else self.constant(item) for item in inputs]
+        node = ir.node(operator, values, attributes, name=self._name(operator))
+        node.outputs[0].name = node.name
+        (self._graph.insert_after if self._after else self._graph.insert_before)(self._anchor, node)
+        self._anchor = node if self._after else self._anchor
+        return node.outputs[0]
+
+    def replace(self, old: ir.Value, new: ir.Value) -> None:
+        """`new` takes the name, the shape and the uses of `old`."""
+        new.name, old.name = old.name, f"{new.name}:replaced"
+        new.shape, new.type = old.shape, old.type
+        old.replace_all_uses_with(new, replace_graph_outputs=True)
+
+    def constant(self, item: Any) -> ir.Value:
+        dtype = np.int64 if isinstance(item, list) else np.float32 if isinstance(item, float) else None
+        return initializer(self._graph, self._name("constant"), np.asarray(item, dtype))
+
+    def _name(self, kind: str) -> str:
+        count = self._graph.meta["built"] = self._graph.meta.get("built", 0) + 1
+        return f"{self._prefix}/{kind}{count}"
+
+
+def tidy(model: ir.Model, infer_shapes: bool = True) -> ir.Model:
+    """Drop what edits left unused, and find the shapes of new values."""
+    common.RemoveUnusedNodesPass()(model)
+    if infer_shapes:
+        common.ShapeInferencePass(strict_mode=False)(model)
+    return model
+
+
+def serialise(model: ir.Model) -> bytes:
+    return ir.to_proto(model).SerializeToString()

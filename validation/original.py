@@ -1,0 +1,33 @@
+"""Finds the PyTorch model that a bundle was made from."""
+
+import os
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from ..models import built_in, load_model
+from ..runtime.bundle import Bundle
+from ..runtime.errors import AlightError
+from ..runtime.progress import log
+
+if TYPE_CHECKING:
+    from ..models.spec import ModelSpec
+
+
+def original(bundle: Bundle, model: str | None, weights: str | os.PathLike[str] | None) -> "ModelSpec | None":
+    """None if it is not at hand, unless `model` or `weights` name it. A bundle never makes Alight run a file."""
+    manifest = bundle.manifest
+    if not model and manifest.model not in built_in():
+        if weights:
+            raise AlightError(f"Name the model too: --model {manifest.model}.")
+        return None
+    if model or weights:
+        spec = load_model(model or manifest.model, weights)
+        if spec.weights != manifest.weights:
+            raise AlightError(f"{bundle.path} was made from other weights than these.")
+        return spec
+    try:
+        spec = load_model(manifest.model) if find_spec("torch") and find_spec("onnx") else None
+    except AlightError as error:
+        log.warning("PyTorch is left out: %s", error)
+        return None
+    return spec if spec and spec.weights == manifest.weights else None

@@ -1,0 +1,57 @@
+"""One variant's examination: its raw outputs and its final results, beside the reference's, sample by sample."""
+
+import time
+from collections.abc import Callable
+from statistics import median
+from typing import Any
+
+import numpy as np
+
+from ..runtime.backends import Sessions
+from ..runtime.bundle import Variant
+from ..runtime.samples import Call, Deviations, Gap, recording
+from ..runtime.tasks import Inputs, Task
+from .drop import Comparison
+from .metrics import Metric
+
+
+class Parity:
+    def __init__(self, sessions: Sessions, make_task: Callable[[Sessions], Task[Any]], metric: Metric) -> None:
+        self.sessions, self._calls = sessions, []
+        self.task = make_task(recording(sessions, self._calls))
+        self.on_samples, self.on_data = Deviations(), Deviations()
+        self.gated, self.agreement, self.labelled = Comparison(metric), Comparison(metric), Comparison(metric)
+        self._seconds: list[float] = []
+
+    @property
+    def milliseconds(self) -> float:
+        return median(self._seconds) * 1e3
+
+    def run(self, inputs: Inputs) -> Any:
+        self._calls.clear()
+        start = time.perf_counter()
+        result = self.task(inputs)
+        self._seconds.append(time.perf_counter() - start)
+        return result
+
+    def compare(self, inputs: Inputs, reference: Any, calls: list[Call], label: Any | None) -> tuple[Any, float]:
+        """The variant's result, and how far it disagrees with the reference, which made these `calls`."""
+        result = self.run(inputs)
+        for call in calls:  # on the reference's own inputs, so that each network is judged alone
+            done = next((own.outputs for own in self._calls if _same_question(own, call)), None)
+            self.on_data.add(call, done or self.sessions[call.network](call.inputs))
+        self.gated.add(result, reference, label)
+        if label is not None:
+            self.labelled.add(result, reference, label)
+        return result, self.agreement.add(result, reference, None)
+
+    def gaps(self, variant: Variant) -> dict[str, Gap]:
+        """For each output, whichever of the stored samples and the data comes nearer to its limit."""
+        gaps = self.on_samples.against(variant.precision, variant.expected_on_samples)
+        for name, gap in self.on_data.against(variant.precision, variant.expected).items():
+            gaps[name] = max(gap, gaps.get(name, gap), key=lambda item: item.share)
+        return gaps
+
+
+def _same_question(a: Call, b: Call) -> bool:
+    return a.network == b.network and all(np.array_equal(array, b.inputs[name]) for name, array in a.inputs.items())

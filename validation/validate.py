@@ -1,0 +1,157 @@
+"""Every variant in a bundle against PyTorch, from files to final results."""
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from ..runtime.backends import MissingBackend, Sessions
+from ..runtime.bundle import Bundle, Variant
+from ..runtime.errors import AlightError
+from ..runtime.machine import this_machine
+from ..runtime.networks import EngineRefuses, open_variant
+from ..runtime.progress import track
+from ..runtime.samples import Call, recording, stored_samples
+from ..runtime.tasks import Task, make_task
+from .data import Example, read_data
+from .engines import host_engine
+from .metrics import metric_for
+from .original import original
+from .parity import Parity
+from .pictures import WorstSamples
+from .report import Report, VariantReport
+
+if TYPE_CHECKING:
+    from ..models.spec import ModelSpec
+
+PathLike = str | os.PathLike[str]
+FEW_SAMPLES = 30
+PICTURES = 3
+
+
+def validate(
+    path: PathLike, data: PathLike | None = None, *, model: str | None = None, weights: PathLike | None = None
+) -> Report:
+    """`model` and `weights` are what export was given; a built-in model with its default weights needs neither."""
+    bundle = Bundle.open(path)
+    bundle.verify()
+    examples = [] if data is None else read_data(data, bundle.manifest.task)
+    return judge(bundle, original(bundle, model, weights), examples)
+
+
+def judge(bundle: Bundle, spec: "ModelSpec | None", examples: Sequence[Example], pictures: int = PICTURES) -> Report:
+    manifest, metric, notes = bundle.manifest, metric_for(bundle.manifest.task), []
+
+    def task_on(sessions: Sessions) -> Task[Any]:
+        return make_task(manifest.task, sessions, manifest.settings)
+
+    reports, parities = {}, {}
+    for variant in manifest.variants:
+        try:
+            opener, engine = host_engine(variant)
+        except (MissingBackend, ImportError) as error:
+            notes.append(f"{variant.name} was not checked: {error}")
+            continue
+        report = VariantReport(name=variant.name, precision=variant.precision, engine=engine, size=bundle.size(variant))
+        reports[variant.name] = report
+        try:
+            parities[variant.name] = Parity(open_variant(variant, bundle.read, 1, opener), task_on, metric)
+        except EngineRefuses as error:
+            report.failures.append(f"its engine refuses {error}")
+    if not reports:
+        raise MissingBackend(" ".join(notes))
+
+    stored, worst = stored_samples(bundle), WorstSamples(task_on({}), pictures if parities else 0)
+    for parity in parities.values():
+        for sample in stored:
+            parity.on_samples.replay(parity.sessions, sample.calls)
+            parity.run(sample.inputs)
+    reference, sessions = _reference(bundle, spec, parities) if examples else ("PyTorch's stored answers", {})
+    calls: list[Call] = []
+    task = task_on(recording(sessions, calls))
+    for example in track(examples if parities else [], "Validating"):
+        calls.clear()
+        answer = task(inputs := task.prepare([example.path]))
+        found = {name: parity.compare(inputs, answer, calls, example.label) for name, parity in parities.items()}
+        name = max(found, key=lambda key: found[key][1])
+        worst.offer(example.name, name, found[name][1], inputs, answer, found[name][0])
+
+    for variant in (variant for variant in manifest.variants if variant.name in parities):
+        report = reports[variant.name]
+        _conclude(report, variant, parities[variant.name], manifest.max_drop)
+        if spec and (report.failures or variant.precision == "int8"):
+            from .layers import find_culprit, layer_errors
+
+            report.layers = layer_errors(bundle, variant, spec, [call for sample in stored for call in sample.calls])
+            report.culprit = find_culprit(report) if report.failures else None
+    labelled = [pair[0] for parity in list(parities.values())[:1] for pair in parity.labelled.pairs]
+    return Report(
+        model=manifest.model,
+        passed=not any(report.failures for report in reports.values()),
+        verdict=_verdict(list(reports.values()), manifest.max_drop, len(examples)),
+        notes=notes + _caveats(list(reports.values()), manifest.max_drop, located=spec is not None),
+        reference=reference,
+        metric=metric.description,
+        max_drop=manifest.max_drop,
+        samples=len(examples),
+        labelled=len(labelled),
+        reference_figures=metric.figures(labelled) if labelled else {},
+        variants=list(reports.values()),
+        machine=this_machine(),
+        pictures=worst.pictures,
+    )
+
+
+def _reference(bundle: Bundle, spec: "ModelSpec | None", parities: dict[str, Parity]) -> tuple[str, Sessions]:
+    if spec:
+        return "PyTorch", spec.sessions
+    for variant in bundle.manifest.variants:
+        if variant.precision == "fp32" and variant.name in parities:
+            return f"{variant.name}, itself checked against PyTorch's stored answers", parities[variant.name].sessions
+    raise AlightError(
+        "Validating this bundle on data needs its PyTorch model: pass --model or --weights, as for export."
+    )
+
+
+def _conclude(report: VariantReport, variant: Variant, parity: Parity, max_drop: float) -> None:
+    report.milliseconds, report.outputs = parity.milliseconds, parity.gaps(variant)
+    report.drop, report.disagreement = parity.gated.drop(), parity.agreement.drop()
+    if parity.labelled.pairs:
+        report.figures = parity.labelled.metric.figures([ours for _, ours in parity.labelled.pairs])
+    for name, gap in report.outputs.items():
+        if not gap.passed:
+            report.failures.append(f"{name} is off by {gap.deviation:.3g}, past {gap.limit:.3g}")
+    if report.drop and report.drop.low > max_drop:
+        report.failures.append(f"it drops {report.drop.mean:.3g} of the metric, past the budget of {max_drop:g}")
+
+
+def _verdict(reports: list[VariantReport], max_drop: float, samples: int) -> str:
+    if failed := [report for report in reports if report.failures]:
+        causes = (
+            f"{report.name}: {'; '.join(report.failures)}."
+            + (f" The error first grows at {report.culprit}." if report.culprit else "")
+            for report in failed
+        )
+        return f"Failed. {' '.join(causes)}"
+    drops = [report.drop for report in reports if report.drop]
+    if not drops:
+        cause = f"none of the {samples} samples shows what the model looks for" if samples else "there was no data"
+        return f"Passed, but only the networks' raw outputs were checked: {cause}."
+    worst = max(drops, key=lambda drop: drop.mean)
+    return (
+        f"Passed on {samples} samples. The largest drop, with its 90% interval, is {worst}; the budget is {max_drop:g}."
+    )
+
+
+def _caveats(reports: list[VariantReport], max_drop: float, located: bool) -> list[str]:
+    notes, drops = [], {report.name: report.drop for report in reports if report.drop}
+    if drops and (count := min(drop.samples for drop in drops.values())) < FEW_SAMPLES:
+        notes.append(f"Few samples ({count}) bear on the metric, so the verdict is uncertain.")
+    if unsure := [name for name, drop in drops.items() if drop.low <= max_drop < drop.high]:
+        notes.append(f"The budget lies within the interval of {', '.join(unsure)}; more data would settle it.")
+    if not located and any(report.failures for report in reports):
+        notes.append(
+            "To find the layer at fault, install the export extra and pass --model or --weights as for export."
+        )
+    if any(report.engine.startswith("simulated") for report in reports):
+        notes.append("The jetson graphs ran in ONNX Runtime on this CPU, which says nothing of TensorRT or of a board.")
+    return notes
