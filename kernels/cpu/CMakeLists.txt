@@ -2,7 +2,7 @@ find_package(Threads REQUIRED)
 
 add_library(alight_cpu SHARED api.cpp crew.cpp pack.cpp run.cpp isa/portable.cpp)
 target_link_libraries(alight_cpu PRIVATE Threads::Threads)
-target_compile_options(alight_cpu PRIVATE -Wall -Wextra -ffp-contract=fast -fno-fast-math -fno-trapping-math)
+target_compile_options(alight_cpu PRIVATE -Wall -Wextra -fno-fast-math -ffp-contract=fast -fno-trapping-math)
 set_target_properties(alight_cpu PROPERTIES SUFFIX .so VISIBILITY_INLINES_HIDDEN ON)
 
 # Only an instruction set's own file may use it; api.cpp chooses among them at run time.
@@ -17,8 +17,10 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   add_instruction_set(avx512 ${avx512})
   add_instruction_set(avx512_vnni ${avx512} -mavx512vnni)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
-  add_instruction_set(neon)
-  add_instruction_set(neon_dot -march=armv8.2-a+dotprod)
+  # GCC's early scheduling hoists so many loads that the sums spill from the registers.
+  set(no_spills $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
+  add_instruction_set(neon ${no_spills})
+  add_instruction_set(neon_dot ${no_spills} -march=armv8.2-a+dotprod)
 endif()
 
 install(TARGETS alight_cpu LIBRARY DESTINATION alight/runtime)

@@ -93,8 +93,7 @@ public:
     // Q15, in both halves of a word: broadcasting a word from memory is a plain load.
     static uint32_t encode_share(float share) {
         share += kRounder;
-        const uint32_t bits = load<uint32_t>(&share);
-        return (bits & 0xffff) | bits << 16;
+        return (load<uint32_t>(&share) & 0xffff) * 0x10001;
     }
 
     static Samples weigh(Samples samples, Words share) { return Isa::multiply_q15(samples, (Shorts)share); }

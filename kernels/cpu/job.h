@@ -43,7 +43,7 @@ struct Job {
     AlightDeformShape shape;
     int out_height, out_width;
     int points;                             // sampled for each output pixel
-    const int32_t *tap_rows, *tap_columns;  // of each point in the kernel
+    const int32_t *tap_rows, *tap_columns;  // of each point, from the window's corner
 
     const Band* bands;
     int band_count;
@@ -67,7 +67,7 @@ struct Job {
 // An entry for each point of each pixel in a tile.
 struct Points {
     int32_t *rows, *columns;  // before the offset
-    float* gains;             // multiply the masks
+    float* totals;            // what the four shares add up to: the mask, scaled for the arithmetic
     uint32_t* cells;          // the top left of the four cells to blend, in the staged image
     uint32_t* shares;         // of those four cells, as the arithmetic encodes them
 };

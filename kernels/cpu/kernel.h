@@ -1,8 +1,10 @@
 // The fused kernel, written once for both arithmetics and every instruction set.
 // For a tile of output pixels it samples one block of the reduction, multiplies it by the weights, and goes on.
+// Sampling waits on loads and multiplying on arithmetic, so each strip is sampled while the one before is multiplied.
 #pragma once
 
 #include "arithmetic.h"
+#include "points.h"
 
 namespace alight {
 namespace {
@@ -21,50 +23,6 @@ void stage_row(const Job& job, int image, int padded_row) {
     clear(channels + inner, padded);
 }
 
-struct Position {
-    uint32_t cell;  // in the staged image, where cell + 1 exists too
-    float fraction;
-};
-
-// A position along one axis. One outside the image, NaN included, goes to the two zero cells after it.
-inline Position displace(int32_t origin, float offset, uint32_t size) {
-    const float far = 2.0f * ALIGHT_DEFORM_MAX_SIDE;
-    offset = at_least(at_most(offset, far), -far);
-    const int32_t whole = int32_t(offset) - (float(int32_t(offset)) > offset);
-    return {at_most(uint32_t(origin + whole + 1), size + 1), offset - whole};
-}
-
-// Turns offsets and masks into the cells and shares of Points. The compiler vectorises this loop.
-template <class Math>
-__attribute__((noinline)) void displace_points(const Points& points, size_t count, uint32_t height, uint32_t width,
-                                               const float* offsets, const float* masks, uint32_t* __restrict cells,
-                                               uint32_t* __restrict shares) {
-    const int32_t *rows = points.rows, *columns = points.columns;
-    const float* gains = points.gains;
-    for (size_t i = 0; i < count; ++i) {
-        const Position y = displace(rows[i], offsets[2 * i], height);
-        const Position x = displace(columns[i], offsets[2 * i + 1], width);
-        const float total = masks ? masks[i] * gains[i] : gains[i], bottom = total * y.fraction, top = total - bottom;
-        cells[i] = y.cell * (width + kBorder) + x.cell;
-        shares[4 * i] = Math::encode_share(top - top * x.fraction);
-        shares[4 * i + 1] = Math::encode_share(top * x.fraction);
-        shares[4 * i + 2] = Math::encode_share(bottom - bottom * x.fraction);
-        shares[4 * i + 3] = Math::encode_share(bottom * x.fraction);
-    }
-}
-
-// Visits an array of vectors without a loop, so that it can stay in registers.
-template <int kRows, int kVectors>
-struct EachRegister {
-    template <class Action>
-    __attribute__((always_inline)) void operator()(const Action& action) const {
-#pragma GCC unroll 16
-        for (int row = 0; row < kRows; ++row)
-#pragma GCC unroll 16
-            for (int v = 0; v < kVectors; ++v) action(row, v);
-    }
-};
-
 template <class Math>
 class Tile {
 public:
@@ -74,19 +32,19 @@ public:
         image_ = (const Sample*)job.staged +
                  size_t(image) * (shape_.in_height + kBorder) * (shape_.in_width + kBorder) * shape_.in_channels;
         output_ = job.output + first * shape_.out_channels;
-        locate(first_pixel, job.offset + first * job.points * 2, job.mask ? job.mask + first * job.points : nullptr);
+        locate_points(job, math_, first_pixel, pixels, job.offset + first * job.points * 2,
+                      job.mask ? job.mask + first * job.points : nullptr, scratch.points);
     }
 
     void compute(const Band& band) {
         for (int index = band.first_block; index < band.end_block; ++index) {
             const Block& block = job_.blocks[index];
-            for (int pixel = 0; pixel < pixels_; pixel += Math::kRows) {
-                for (int run = block.first_run; run < block.end_run; ++run) sample<kRunVectors>(job_.runs[run], pixel);
-                math_.make_operands(pixel, block.columns);
-            }
+            for (int run = block.first_run; run < block.end_run; ++run) sample(job_.runs[run], 0, [](size_t) {});
             for (int output = 0; output < band.outputs; output += Math::kVectors * kLanes)
-                for (int pixel = 0; pixel < pixels_; pixel += Math::kRows)
-                    multiply<Math::kVectors>(band, index, pixel, output);
+                for (int pixel = 0; pixel < pixels_; pixel += Math::kRows) {
+                    if (output == 0) math_.make_operands(pixel, block.columns);
+                    multiply(band, index, pixel, output);
+                }
         }
     }
 
@@ -96,33 +54,13 @@ private:
     using Operand = typename Math::Operand;
     static_assert(kTilePixels % Math::kRows == 0 && kVectorBytes <= kMaxVectorBytes);
 
-    // Fills the table of points. Loops here and in `sample` write whole vectors; the next turn overwrites the excess.
-    void locate(int first_pixel, const float* offsets, const float* masks) {
-        const size_t points = job_.points;
-        const Points table = scratch_.points;
-        int y = first_pixel / job_.out_width, x = first_pixel % job_.out_width;
-        for (int pixel = 0; pixel < pixels_; ++pixel) {
-            const size_t first = pixel * points;
-            const int top = y * shape_.stride_height - shape_.pad_top, left = x * shape_.stride_width - shape_.pad_left;
-            const float gain = math_.fit_masks(pixel, masks ? masks + first : nullptr);
-            for (size_t point = 0; point < points; point += kLanes) {
-                store(table.rows + first + point, top + load<Ints>(job_.tap_rows + point) * shape_.dilation_height);
-                store(table.columns + first + point,
-                      left + load<Ints>(job_.tap_columns + point) * shape_.dilation_width);
-                store(table.gains + first + point, splat<Floats>(gain));
-            }
-            if (++x == job_.out_width) x = 0, ++y;
-        }
-        displace_points<Math>(table, pixels_ * points, shape_.in_height, shape_.in_width, offsets, masks, table.cells,
-                              table.shares);
-    }
-
-    // Blends one run's samples for a strip of pixels. A short strip repeats the tile's last pixel.
-    template <int kVectors>
-    __attribute__((noinline)) void sample(const Run& run, int first_pixel) {
+    // Blends one run for a strip, and calls meanwhile(channels) after each point. A short strip repeats the tile's last
+    // pixel. It writes whole vectors: the next point overwrites what hangs over.
+    template <int kVectors = kRunVectors, class Meanwhile>
+    ALIGHT_INLINE void sample(const Run& run, int first_pixel, const Meanwhile& meanwhile) {
         constexpr int kStep = kVectorBytes / sizeof(Sample);
         if constexpr (kVectors > 1)
-            if (run.channels <= (kVectors - 1) * kStep) return sample<kVectors - 1>(run, first_pixel);
+            if (run.channels <= (kVectors - 1) * kStep) return sample<kVectors - 1>(run, first_pixel, meanwhile);
 
         const size_t right = shape_.in_channels, down = right * (shape_.in_width + kBorder), channels = run.channels;
         const Sample* const image = image_ + run.first_channel;
@@ -141,14 +79,15 @@ private:
                                       Math::weigh(load<Samples>(from + right + i), share[1]) +
                                       Math::weigh(load<Samples>(from + down + i), share[2]) +
                                       Math::weigh(load<Samples>(from + down + right + i), share[3]));
+                meanwhile(channels);
             }
         }
     }
 
-    // Adds the product of a strip's operands and one panel of weights to their sums; the last block writes the output.
+    // Multiplies a strip's operands by one panel of weights. With the first panel, it samples the next strip too.
     // Kept out of line so that the products have the registers to themselves.
-    template <int kVectors>
-    __attribute__((noinline)) void multiply(const Band& band, int index, int pixel, int output) {
+    template <int kVectors = Math::kVectors>
+    ALIGHT_OUT_OF_LINE void multiply(const Band& band, int index, int pixel, int output) {
         if constexpr (kVectors > 1)
             if (band.width - output < kVectors * kLanes) return multiply<kVectors - 1>(band, index, pixel, output);
 
@@ -159,21 +98,35 @@ private:
         const uint8_t *operands = scratch_.operands + pixel * kOperandRowBytes, *end = operands + row_bytes;
         constexpr EachRegister<Math::kRows, kVectors> each;
         typename Math::Sums products[Math::kRows][kVectors] = {};
-        do {
+        auto step = [&]() ALIGHT_INLINE {
             each([&](int row, int v) {
                 products[row][v] =
                     Math::dot(products[row][v], operands + row * kOperandRowBytes, weights + v * kLanes * kStepBytes);
             });
             operands += kStepBytes;
             weights += kVectors * kLanes * kStepBytes;
-        } while (operands != end);
+        };
+        auto keep_pace = [&](size_t columns) ALIGHT_INLINE {
+            for (size_t steps = columns / (Math::kRows * Math::kDepthStep); steps > 0; --steps) step();
+        };
+        if (const int next = pixel + Math::kRows; output == 0 && next < pixels_)
+            for (int run = block.first_run; run < block.end_run; ++run) sample(job_.runs[run], next, keep_pace);
+        while (operands != end) step();
 
         Floats sums[Math::kRows][kVectors];
-        auto* saved = (Floats(*)[kVectors])(scratch_.sums + size_t(output) * kTilePixels) + pixel;
-        auto save = [&](int row, int v) { saved[row][v] = sums[row][v]; };
         each([&](int row, int v) {
             sums[row][v] = math_.decode(pixel + row, block.weight_sums + output + v * kLanes, products[row][v]);
         });
+        accumulate(band, index, pixel, output, sums);
+    }
+
+    // Adds the earlier blocks' sums to these, and saves the total or, after the last block, writes the output.
+    template <int kVectors>
+    ALIGHT_INLINE void accumulate(const Band& band, int index, int pixel, int output,
+                                  Floats (&sums)[Math::kRows][kVectors]) const {
+        constexpr EachRegister<Math::kRows, kVectors> each;
+        auto* saved = (Floats(*)[kVectors])(scratch_.sums + size_t(output) * kTilePixels) + pixel;
+        auto save = [&](int row, int v) { saved[row][v] = sums[row][v]; };
         if (index != band.first_block) each([&](int row, int v) { sums[row][v] += saved[row][v]; });
         if (index + 1 != band.end_block) return each(save);
 

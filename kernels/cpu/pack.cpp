@@ -49,8 +49,9 @@ Layer::Layer(const AlightDeformShape& shape, const float* weight, const float* b
     tap_rows_.resize(points + kMaxVectorBytes / sizeof(int32_t));
     tap_columns_.resize(tap_rows_.size());
     for (int point = 0; point < points; ++point) {
-        tap_rows_[point] = point % taps / shape.kernel_width;
-        tap_columns_[point] = point % shape.kernel_width;
+        // Unsigned, since a dilation too large for any input is refused only when the layer is run.
+        tap_rows_[point] = point % taps / shape.kernel_width * uint32_t(shape.dilation_height);
+        tap_columns_[point] = point % shape.kernel_width * uint32_t(shape.dilation_width);
     }
 
     // Narrow groups share two vectors of outputs, with zeros for the weights between them.

@@ -5,6 +5,9 @@
 #include <stdint.h>
 #include <string.h>
 
+#define ALIGHT_INLINE __attribute__((always_inline))
+#define ALIGHT_OUT_OF_LINE __attribute__((noinline))
+
 namespace alight {
 namespace {
 
@@ -46,6 +49,18 @@ T at_least(T value, T limit) {
 }
 
 inline Floats to_floats(Ints values) { return __builtin_convertvector(values, Floats); }
+
+// Visits an array of vectors without a loop, so that it can stay in registers.
+template <int kRows, int kVectors>
+struct EachRegister {
+    template <class Action>
+    ALIGHT_INLINE void operator()(const Action& action) const {
+#pragma GCC unroll 16
+        for (int row = 0; row < kRows; ++row)
+#pragma GCC unroll 16
+            for (int v = 0; v < kVectors; ++v) action(row, v);
+    }
+};
 
 // Adding this to a float below 2^22 leaves the nearest integer, in two's complement, in its low bits.
 // Unlike a conversion, that is defined for any input.
