@@ -54,8 +54,8 @@ private:
     using Operand = typename Math::Operand;
     static_assert(kTilePixels % Math::kRows == 0 && kVectorBytes <= kMaxVectorBytes);
 
-    // Blends one run for a strip, and calls meanwhile(channels) after each point. A short strip repeats the tile's last
-    // pixel. It writes whole vectors: the next point overwrites what hangs over.
+    // Blends one run for a strip; a short strip repeats the tile's last pixel. The next point overwrites the excess
+    // of a vector. With no excess, each point is followed by meanwhile(channels), a constant that unrolls its loop.
     template <int kVectors = kRunVectors, class Meanwhile>
     ALIGHT_INLINE void sample(const Run& run, int first_pixel, const Meanwhile& meanwhile) {
         constexpr int kStep = kVectorBytes / sizeof(Sample);
@@ -79,7 +79,7 @@ private:
                                       Math::weigh(load<Samples>(from + right + i), share[1]) +
                                       Math::weigh(load<Samples>(from + down + i), share[2]) +
                                       Math::weigh(load<Samples>(from + down + right + i), share[3]));
-                meanwhile(channels);
+                if (channels == kVectors * kStep) meanwhile(kVectors * kStep);
             }
         }
     }

@@ -16,8 +16,8 @@ struct Position {
 inline Position displace(int32_t origin, float offset, uint32_t size) {
     const float far = 2.0f * ALIGHT_DEFORM_MAX_SIDE;
     offset = at_least(at_most(offset, far), -far);
-    const int32_t whole = int32_t(offset) - (float(int32_t(offset)) > offset);
-    return {at_most(uint32_t(origin + whole + 1), size + 1), offset - whole};
+    const float whole = __builtin_floorf(offset);
+    return {at_most(uint32_t(origin + int32_t(whole) + 1), size + 1), offset - whole};
 }
 
 // Turns offsets into the cells and shares of Points. The compiler vectorises this loop.
