@@ -8,12 +8,10 @@ import onnx_ir as ir
 from ..graph import constant, is_weighted, operand, output
 from ..runtime.samples import Call
 from .eligible import data_inputs, eligible_layers, source
-from .equalise import Gains, choose_gains
-from .observe import Observer
+from .equalise import choose_gains
+from .observe import Gains, Observer, Range
 from .plan import Channels, LayerPlan, Plan
 from .ranges import best_range
-
-Range = tuple[float, float]
 
 
 def calibrate(models: Mapping[str, ir.Model], calls: Callable[[str], Iterable[Call]], name: str, weights: str) -> Plan:

@@ -5,9 +5,7 @@ import onnx_ir as ir
 
 from ..graph import attribute, bias, is_depthwise, is_weighted, operand, output, set_parameters, weight
 from ..graph.channels import PINNED, channel_ids
-from .observe import ChannelStatistics
-
-Gains = dict[ir.Value, np.ndarray]
+from .observe import ChannelStatistics, Gains
 
 # How much of its gap to the loudest channel a channel closes, as an exponent. The rest is headroom for unseen
 # data, and spares the weights that read it, whose columns shrink by the same factor.

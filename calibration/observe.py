@@ -2,17 +2,20 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 import onnx_ir as ir
-import torch
 
 from ..graph import is_weighted, operand, serialise, shape
+from ..graph.deform import as_grid_sample, rewritten
 from ..runtime.backends import Arrays
 from ..runtime.backends.onnxruntime import open_session
-from ..runtime.machine import cores
 from .eligible import eligible_layers, ranged_values
 
 BINS = 2048
+
+Gains = dict[ir.Value, np.ndarray]
+Range = tuple[float, float]
 
 
 @dataclass
@@ -37,33 +40,29 @@ class Observer:
         self._watched = {str(value.name): value for value in [*self.ranged.values(), *inputs]}
         self.statistics: dict[ir.Value, ChannelStatistics] = {}
         self.histograms: dict[ir.Value, np.ndarray] = {}
-        exposed = model.clone()
+        exposed = rewritten(model, as_grid_sample).clone()
         values = ir.convenience.create_value_mapping(exposed.graph)
         exposed.graph.outputs.extend(values[name] for name in self._watched if values[name].producer() is not None)
-        self._session = open_session(serialise(exposed), cores())
+        self._session = open_session(serialise(exposed), 1)  # so that sums do not depend on the number of cores
 
     def measure(self, inputs: Arrays) -> None:
         for value, x in self._values(inputs).items():
-            low, high, mean = x.amin((0, 2)).numpy(), x.amax((0, 2)).numpy(), x.mean((0, 2)).double().numpy()
-            seen = self.statistics.setdefault(value, ChannelStatistics(low, high, np.zeros_like(mean)))
+            low, high, mean = x.min((0, 2)), x.max((0, 2)), x.mean((0, 2))
+            seen = self.statistics.setdefault(value, ChannelStatistics(low, high, np.zeros(len(mean))))
             seen.low, seen.high = np.minimum(seen.low, low), np.maximum(seen.high, high)
             seen.total += mean
             seen.count += 1
 
-    def count(
-        self, inputs: Arrays, gains: dict[ir.Value, np.ndarray], limits: dict[ir.Value, tuple[float, float]]
-    ) -> None:
+    def count(self, inputs: Arrays, gains: Gains, limits: dict[ir.Value, Range]) -> None:
         for value, x in self._values(inputs).items():
             if value in limits:
-                scaled = x * torch.tensor(gains[value], dtype=x.dtype)[:, None] if value in gains else x
-                self.histograms[value] = (
-                    self.histograms.get(value, 0) + scaled.histc(BINS, *limits[value]).double().numpy()
-                )
+                scaled = x * gains[value].astype(x.dtype)[:, None] if value in gains else x
+                low, high = limits[value]
+                ends = [low, high + max((high - low) * 1e-5, 1e-30)]  # OpenCV leaves the upper end out
+                counts = cv2.calcHist([scaled.reshape(1, -1)], [0], None, [BINS], ends).ravel()
+                self.histograms[value] = self.histograms.get(value, np.zeros(BINS)) + counts
 
-    def _values(self, inputs: Arrays) -> dict[ir.Value, torch.Tensor]:
+    def _values(self, inputs: Arrays) -> dict[ir.Value, np.ndarray]:
         """Each as (batch, channels, positions)."""
-        found = {name: array.copy() for name, array in inputs.items()} | self._session(inputs)
-        return {
-            value: torch.from_numpy(found[name]).reshape(*[*shape(value), 1, 1][:2], -1)
-            for name, value in self._watched.items()
-        }
+        found = inputs | self._session(inputs)
+        return {value: found[name].reshape(*[*shape(value), 1, 1][:2], -1) for name, value in self._watched.items()}

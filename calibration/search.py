@@ -1,68 +1,57 @@
 """Finds which layers to keep in float: those that cost the most accuracy for the time that they save."""
 
 import bisect
-import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 
-import onnx_ir as ir
-
-from ..graph import is_weighted, layers, shape, weight
 from ..runtime.progress import track
 from .plan import LayerId
 
 SPLITS = 24  # two trials each
-WRITE_COST = 16  # multiply-adds that take about as long as writing one value and reading it again
+# Where INT8 does not fit whole, a network that saves less than this share of the time stays float while others
+# gain more. A detector's errors pass through thresholds, and no hundred samples rule out the rare result that flips.
+WORTHWHILE = 0.1
+
+Run = tuple[LayerId, ...]
 
 
-def layer_costs(models: Mapping[str, ir.Model]) -> dict[LayerId, float]:
-    """Time in float, of which INT8 saves a share. It is counted and not clocked, so a plan comes out the same twice."""
-    return {
-        (network, layer.name): math.prod(shape(layer.output))
-        * (WRITE_COST + (weight(layer.node)[0].size if is_weighted(layer.node) else 0))
-        for network, model in models.items()
-        for layer in layers(model.graph)
-    }
+def search(saved: Mapping[LayerId, float], harm: Callable[[Run], float], fits: Callable[[Run], bool]) -> Run:
+    """Which of the layers in `saved` to quantise.
 
-
-def search(
-    candidates: list[LayerId],
-    costs: Mapping[LayerId, float],
-    harm: Callable[[list[LayerId]], float],
-    fits: Callable[[list[LayerId]], bool],
-) -> list[LayerId]:
-    """The layers to quantise. `harm` is a quick measure of the drop with only these in INT8; `fits` the full check."""
-    if fits(candidates):
-        return candidates
-    runs = _rank(candidates, costs, harm)
-    accepted: list[LayerId] = []
+    `harm` is a quick measure of the drop with only the given layers in INT8, and `fits` the full check of the budget.
+    """
+    if fits(tuple(saved)):
+        return tuple(saved)
+    runs, accepted = _rank(saved, harm), [()]
 
     def too_many(count: int) -> bool:
-        chosen = [layer for run in runs[:count] for layer in run]
-        if not fits(chosen):
-            return True
-        accepted[:] = chosen  # bisection only moves up from a count that fits
-        return False
+        chosen = _worthwhile(sum(runs[:count], ()), saved)
+        if chosen == accepted[-1] or fits(chosen):
+            accepted.append(chosen)  # bisection only moves up from a count that fits
+            return False
+        return True
 
-    bisect.bisect(range(len(runs)), False, lo=1, key=too_many)
-    return accepted
+    bisect.bisect(range(len(runs) + 1), False, lo=1, key=too_many)
+    return accepted[-1]
 
 
-def _rank(
-    candidates: list[LayerId], costs: Mapping[LayerId, float], harm: Callable[[list[LayerId]], float]
-) -> list[Sequence[LayerId]]:
+def _rank(saved: Mapping[LayerId, float], harm: Callable[[Run], float]) -> list[Run]:
     """Runs of neighbouring layers, the best bargain first. The most harmful run is halved, again and again."""
-    networks = dict.fromkeys(network for network, _ in candidates)
-    harms = {run: harm(list(run)) for run in (tuple(key for key in candidates if key[0] == name) for name in networks)}
+    harms = {run: harm(run) for run in _by_network(saved)}
     for _ in track(range(SPLITS), "Finding sensitive layers"):
-        worst = max((run for run in harms if len(run) > 1), key=harms.__getitem__, default=None)
-        if worst is None:
-            break
-        del harms[worst]
-        harms |= {half: harm(list(half)) for half in _halves(worst)}
+        if worst := max((run for run in harms if len(run) > 1), key=harms.__getitem__, default=None):
+            del harms[worst]
+            harms |= {half: harm(half) for half in (worst[: len(worst) // 2], worst[len(worst) // 2 :])}
     # Independent errors add as squares.
-    return sorted(harms, key=lambda run: max(harms[run], 0) ** 2 / sum(costs[layer] for layer in run))
+    return sorted(harms, key=lambda run: harms[run] ** 2 / max(sum(saved[layer] for layer in run), 1e-4))
 
 
-def _halves(run: tuple[LayerId, ...]) -> tuple[tuple[LayerId, ...], tuple[LayerId, ...]]:
-    middle = len(run) // 2
-    return run[:middle], run[middle:]
+def _worthwhile(chosen: Run, saved: Mapping[LayerId, float]) -> Run:
+    gainful = [run for run in _by_network(chosen) if sum(saved[layer] for layer in run) >= WORTHWHILE]
+    return sum(gainful, ()) or chosen
+
+
+def _by_network(layers: Iterable[LayerId]) -> list[Run]:
+    networks: dict[str, list[LayerId]] = {}
+    for layer in layers:
+        networks.setdefault(layer[0], []).append(layer)
+    return [tuple(run) for run in networks.values()]

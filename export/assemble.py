@@ -94,8 +94,8 @@ def _with_limits(variant: Variant, contents: Contents, files: Files) -> Variant:
     if contents.users_samples:
         sessions = open_variant(variant, files.contents.__getitem__, 1)
         on_samples = Deviations().replay(sessions, (call for s in contents.samples for call in s.calls)).summary()
-    variant.expected_on_samples = variant.expected | {
-        name: max(found, variant.expected.get(name, Deviation(0, 0)), key=lambda item: item.limit(1))
+    variant.expected_on_samples = {
+        name: Deviation(max(found.typical, variant.expected.get(name, found).typical), found.worst)
         for name, found in on_samples.items()
         if np.isfinite(found.worst)
     }

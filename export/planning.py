@@ -9,8 +9,9 @@ import onnx_ir as ir
 from msgspec.structs import replace
 
 from ..calibration.calibrate import calibrate
-from ..calibration.plan import Evidence, LayerId, Plan
-from ..calibration.search import layer_costs, search
+from ..calibration.plan import Evidence, Plan
+from ..calibration.savings import time_saved
+from ..calibration.search import Run, search
 from ..models.spec import ModelSpec
 from ..runtime.backends import Sessions, backend_for
 from ..runtime.machine import this_machine
@@ -75,14 +76,13 @@ class Planner:
     def search(self, plan: Plan, max_drop: float) -> Plan:
         few = spread(self.held_out, RANKING_SAMPLES)
 
-        def harm(chosen: list[LayerId]) -> float:
+        def harm(chosen: Run) -> float:
             sessions = next(iter(self._open(plan.with_int8(set(chosen)), self.targets[:1]).values()))
             return self._drop(sessions, few, labels=False) or 0
 
         candidates = plan.int8_layers()
-        chosen = search(
-            candidates, layer_costs(self.models), harm, lambda chosen: self.fits(plan.with_int8(set(chosen)), max_drop)
-        )
+        saved = time_saved(self.models, candidates)
+        chosen = search(saved, harm, lambda chosen: self.fits(plan.with_int8(set(chosen)), max_drop))
         log.info("INT8 keeps the budget in %d of %d layers.", len(chosen), len(candidates))
         return plan.with_int8(set(chosen))
 

@@ -49,7 +49,7 @@ class Stage(msgspec.Struct, omit_defaults=True):
 class Deviation(msgspec.Struct):
     """How far one network output lies from PyTorch's, as a root mean square in that output's own units."""
 
-    typical: float
+    typical: float  # the median call
     worst: float
 
     def limit(self, calls: int) -> float:

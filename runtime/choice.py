@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import time
 import timeit
 
 import msgspec
@@ -86,7 +87,8 @@ def _try(bundle: Bundle, variant: Variant, threads: int, calls: list[Call]) -> T
         return Trial(variant.name, 0, f"cannot be opened ({error})")
     deviations = Deviations().replay(sessions, calls)  # which also warms the engine up
     timed = {call.network: functools.partial(sessions[call.network], call.inputs) for call in calls}
-    seconds = sum(min(timeit.repeat(run, number=1, repeat=3)) for run in timed.values())
+    clock = time.thread_time if threads == 1 else time.perf_counter  # the first ignores a busy machine
+    seconds = sum(min(timeit.repeat(run, timer=clock, number=1, repeat=3)) for run in timed.values())
     gaps = deviations.against(variant.precision, variant.expected_on_samples)
     wrong = [
         f"{name} is off by {gap.deviation:.3g}, past {gap.limit:.3g}" for name, gap in gaps.items() if not gap.passed

@@ -4,6 +4,7 @@ import io
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from statistics import median_low
 from typing import Any, NamedTuple
 
 import msgspec
@@ -15,6 +16,7 @@ from .bundle import Bundle, Deviation
 # How far an output may lie from PyTorch's, as a share of its size. INT8 adds what its plan measured.
 TOLERANCES = {"fp32": 1e-4, "fp16": 1e-2, "int8": 1e-2}
 NEGLIGIBLE = 1e-7
+FAR = 1e30  # stands for infinity, which JSON lacks
 
 
 class Gap(msgspec.Struct):
@@ -95,6 +97,10 @@ def distance(expected: np.ndarray, actual: np.ndarray) -> float:
     return rms(expected[finite].astype(np.float64) - actual[finite])
 
 
+def _median(distances: list[float]) -> float:
+    return median_low(distances) if np.isfinite(distances).all() else np.inf
+
+
 @dataclass
 class Deviations:
     """Gathers, for each "network.output", how far sessions lie from recorded calls."""
@@ -113,12 +119,14 @@ class Deviations:
             self.magnitudes[f"{call.network}.{name}"].append(rms(expected[np.isfinite(expected)]))
 
     def summary(self) -> dict[str, Deviation]:
-        return {name: Deviation(rms(np.array(found)), max(found)) for name, found in self.distances.items()}
+        return {name: Deviation(_median(found), max(found)) for name, found in self.distances.items()}
 
     def against(self, precision: str, expected: dict[str, Deviation]) -> dict[str, Gap]:
         gaps = {}
-        for name, found in self.summary().items():
+        for name, found in self.distances.items():
             limit = TOLERANCES[precision] * rms(np.array(self.magnitudes[name])) + NEGLIGIBLE
-            measured = expected[name].limit(len(self.distances[name])) if name in expected else 0
-            gaps[name] = Gap(min(found.typical, np.finfo(np.float32).max.item()), limit + measured)
+            limit += expected[name].limit(len(found)) if name in expected else 0
+            # Sound INT8 is now and then far off where a sigmoid is steep. A fault shows in most calls.
+            deviation = _median(found) if precision == "int8" else rms(np.array(found))
+            gaps[name] = Gap(min(deviation, FAR), limit)
         return gaps

@@ -39,7 +39,7 @@ LANDMARKS_256 = Published(
 
 
 def load_weights(networks: Sequence[tuple[nn.Module, Published]], given: Path | None) -> None:
-    """A folder holds Google's files under their own names. A single file serves the last network, unless it is another's."""
+    """A folder holds Google's files under their own names. A lone file of the user's serves the last network."""
     files = _assign([published for _, published in networks], given) if given else {}
     for network, published in networks:
         file = files.get(published)

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 PALM_AND_KNUCKLES = [0, 1, 2, 3, 5, 6, 9, 10, 13, 14, 17, 18]
+STEPS, TURNS = 4096, 1024  # a region's precision: along its side at most, and in a radian
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,11 @@ class Region:
         cls, centre: np.ndarray, size: np.ndarray, angle: float, shift: float, scale: float
     ) -> "Region":
         x, y = centre - shift * size[1] * _axes(angle)[1]
-        return cls(float(x), float(y), float(max(size)) * scale, angle)
+        side = float(max(size)) * scale
+        # On a fine grid, engines whose floats differ in the last digits cut the same crop, and so agree to the end.
+        step = 2.0 ** math.frexp(side)[1] / STEPS
+        x, y, side = (float(np.rint(length / step)) * step for length in (x, y, side))
+        return cls(x, y, side, float(np.rint(angle * TURNS)) / TURNS)
 
     def crop(self, image: np.ndarray, size: int, border: int) -> np.ndarray:
         """The region as a batch of one upright picture, `size` pixels on a side."""
