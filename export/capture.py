@@ -1,6 +1,7 @@
 """From a PyTorch network to one ONNX graph, whose layers and values carry the names of its modules."""
 
 import logging
+import re
 import warnings
 from collections import Counter
 from collections.abc import Iterator
@@ -9,12 +10,15 @@ from contextlib import contextmanager
 import onnx_ir as ir
 import torch
 from onnx_ir.passes import common
+from onnxscript.optimizer import optimize_ir
 
 from ..graph import output
 from ..models.spec import Network
 from ..runtime.errors import AlightError
 
 OPSET = 20  # DeformConv needs 19, Gelu 20
+MOST_FOLDED = 2**26  # elements; by default a weight that is computed, as by weight_norm, would not become a constant
+CONTROL_FLOW = {"cond", "while_loop", "scan", "map_impl"}
 
 
 def capture(network: Network) -> ir.Model:
@@ -30,9 +34,17 @@ def capture(network: Network) -> ir.Model:
         raise AlightError(f"PyTorch cannot export {type(network.module).__name__}: {cause}") from error
     assert program is not None and program.exported_program is not None
     graph = program.model.graph
-    _name_values(graph, dict(_value_names(program.exported_program.graph)))
-    program.optimize()
-    _name_layers(graph)
+    names = dict(_value_names(program.exported_program.graph))
+    _check_translated(program.exported_program.graph, names)
+    named = _name_values(graph, names)
+    with _quiet():
+        optimize_ir(
+            program.model,
+            input_size_limit=MOST_FOLDED,
+            output_size_limit=MOST_FOLDED,
+            should_fold=lambda node: node.op_type == "ConstantOfShape" or None,
+        )
+    _name_layers(graph, named)
     _name_interface(graph, list(network.example), network.outputs)
     common.ClearMetadataAndDocStringPass()(program.model)  # stack traces hold paths of this machine
     for value in ir.convenience.create_value_mapping(graph).values():
@@ -40,6 +52,18 @@ def capture(network: Network) -> ir.Model:
         if value.shape is None or not value.shape.is_static():
             raise AlightError(f"The shape of {value.name} depends on the data, and Alight needs static shapes.")
     return program.model
+
+
+def _check_translated(graph: torch.fx.Graph, names: dict[str, str]) -> None:
+    """Refuses what would be exported without complaint, but wrongly or with graphs inside the graph."""
+    for node in graph.nodes:
+        if str(node.target) in CONTROL_FLOW:
+            cause = f"{node.target} in the layer {names[node.name]!r}: it needs one path through the model"
+        elif "avg_pool" in str(node.target) and any(node.args[6:]):
+            cause = f"avg_pool in the layer {names[node.name]!r}: PyTorch's exporter drops its divisor_override"
+        else:
+            continue
+        raise AlightError(f"Alight cannot take the operator {cause}.")
 
 
 def _value_names(graph: torch.fx.Graph) -> Iterator[tuple[str, str]]:
@@ -54,26 +78,34 @@ def _value_names(graph: torch.fx.Graph) -> Iterator[tuple[str, str]]:
             yield node.name, module if path and last_of_call[call] is node else f"{module}/{operation}"
 
 
-def _name_values(graph: ir.Graph, names: dict[str, str]) -> None:
+def _name_values(graph: ir.Graph, names: dict[str, str]) -> set[str]:
     taken: Counter[str] = Counter()
+    steps = []
     for node in graph:
         for value in node.outputs:
             if value.name in names:
                 value.name = _unique(names[str(value.name)], taken)
+            elif value.consumers():
+                steps.append((node, value))
+    for node, value in reversed(steps):
+        value.name = _unique(_step_name(node, value), taken)
+    return {str(value.name) for node in graph for value in node.outputs}
 
 
-def _name_layers(graph: ir.Graph) -> None:
+def _step_name(node: ir.Node, value: ir.Value) -> str:
+    """A step that the exporter added belongs to the module that it serves."""
+    return f"{str(output(value.consumers()[0]).name).partition('/')[0]}/{node.op_type.lower()}"
+
+
+def _name_layers(graph: ir.Graph, names: set[str]) -> None:
     """A layer with a weight is named after the module that owns it, even once a normalisation is folded in."""
     taken: Counter[str] = Counter()
-    for node in reversed(list(graph)):  # a step that the exporter added belongs to the layer that it serves
-        if str(output(node).name).startswith("val_") and output(node).consumers():
-            node.name = f"{str(output(node).consumers()[0].name).partition('/')[0]}/{node.op_type.lower()}"
-        else:
-            node.name = output(node).name
     for node in graph:
+        added = output(node).name not in names and output(node).consumers()
+        node.name = _step_name(node, output(node)) if added else output(node).name
         parameter = str(node.inputs[1].name) if len(node.inputs) > 1 and node.inputs[1] is not None else ""
-        if parameter.startswith("module.") and parameter.endswith(".weight"):
-            node.name = parameter.removeprefix("module.").removesuffix(".weight")
+        if owner := re.fullmatch(r"module\.(.+)\.weight", parameter):
+            node.name = owner[1]
         node.name = _unique(str(node.name), taken)
 
 

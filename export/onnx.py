@@ -5,8 +5,10 @@ import onnx_ir as ir
 
 from ..calibration.eligible import data_inputs
 from ..calibration.encoding import Encoding
-from ..graph import Builder, Layer, is_weighted, layers, moves_values, operand, output, serialise, tidy, weight
+from ..graph import Builder, Layer, layers, moves_values, operand, output, serialise, tidy, weight
 from ..runtime.quantization import Quantization
+
+WITH_WEIGHTS = {"Conv", "ConvTranspose", "Gemm", "MatMul"}
 
 
 def write_onnx(model: ir.Model, encoding: Encoding) -> bytes:
@@ -18,7 +20,7 @@ def write_onnx(model: ir.Model, encoding: Encoding) -> bytes:
             quantiser.compute_in_int8(layer)
         elif moves_values(node) and operand(node) in quantiser.produced:
             quantiser.move_bytes(node)
-        elif is_weighted(node) and encoding.halves(weight(node)):
+        elif node.op_type in WITH_WEIGHTS and weight(node) is not None and encoding.halves(weight(node)):
             node.replace_input_with(1, Builder(node)("Cast", weight(node).astype(np.float16), to=ir.DataType.FLOAT))
     return serialise(tidy(model, infer_shapes=False))
 

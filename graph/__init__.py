@@ -1,8 +1,10 @@
 """Reading and editing ONNX graphs: what calibration and export have in common."""
 
-from .builder import Builder, serialise, tidy
+from .builder import Builder, replace, replaced, serialise, tidy
 from .layers import (
     Layer,
+    activation_bounds,
+    batch_norm_terms,
     bias,
     is_depthwise,
     is_pointwise,
@@ -13,12 +15,14 @@ from .layers import (
     set_parameters,
     weight,
 )
-from .nodes import attribute, constant, operand, output, set_constant, shape, sole_consumer
+from .nodes import attribute, constant, operand, output, set_constant, shape, sole_consumer, window_pads
 
 __all__ = [
     "Builder",
     "Layer",
+    "activation_bounds",
     "attribute",
+    "batch_norm_terms",
     "bias",
     "constant",
     "is_depthwise",
@@ -29,6 +33,8 @@ __all__ = [
     "moves_values",
     "operand",
     "output",
+    "replace",
+    "replaced",
     "serialise",
     "set_constant",
     "set_parameters",
@@ -36,4 +42,5 @@ __all__ = [
     "sole_consumer",
     "tidy",
     "weight",
+    "window_pads",
 ]

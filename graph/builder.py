@@ -1,12 +1,13 @@
 """Adds nodes to a graph."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import onnx_ir as ir
 from onnx_ir.passes import common
 
-from .nodes import initializer
+from .nodes import initializer, output
 
 
 class Builder:
@@ -24,12 +25,6 @@ class Builder:
         self._anchor = node if self._after else self._anchor
         return node.outputs[0]
 
-    def replace(self, old: ir.Value, new: ir.Value) -> None:
-        """`new` takes the name, the shape and the uses of `old`."""
-        new.name, old.name = old.name, f"{new.name}:replaced"
-        new.shape, new.type = old.shape, old.type
-        old.replace_all_uses_with(new, replace_graph_outputs=True)
-
     def constant(self, item: Any) -> ir.Value:
         dtype = np.int64 if isinstance(item, list) else np.float32 if isinstance(item, float) else None
         return initializer(self._graph, self._name("constant"), np.asarray(item, dtype))
@@ -37,6 +32,25 @@ class Builder:
     def _name(self, kind: str) -> str:
         count = self._graph.meta["built"] = self._graph.meta.get("built", 0) + 1
         return f"{self._prefix}/{kind}{count}"
+
+
+Replacement = Callable[[ir.Node, Builder], ir.Value | None]
+
+
+def replace(graph: ir.Graph, replacement: Replacement) -> bool:
+    """Each node's replacement, if it has one, takes the name, the shape and the uses of its result. True if any has."""
+    found = [(output(node), replacement(node, Builder(node))) for node in list(graph)]
+    for old, new in found:
+        if new is not None:
+            new.name, old.name = old.name, f"{new.name}:replaced"
+            new.shape, new.type = old.shape, old.type
+            old.replace_all_uses_with(new, replace_graph_outputs=True)
+    return any(new is not None for _, new in found)
+
+
+def replaced(model: ir.Model, replacement: Replacement) -> ir.Model:
+    model = model.clone()
+    return tidy(model) if replace(model.graph, replacement) else model
 
 
 def tidy(model: ir.Model, infer_shapes: bool = True) -> ir.Model:

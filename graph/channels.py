@@ -5,11 +5,11 @@ import itertools
 import numpy as np
 import onnx_ir as ir
 
-from .layers import activation_bounds, is_spatial_mean, is_weighted, moves_values
+from .layers import is_spatial_mean, is_weighted, layers, moves_values
 from .nodes import attribute, constant, operand, output, shape
 
 # A positive factor on a channel passes through these.
-SCALE_FREE = {"PRelu", "LeakyRelu", "MaxPool", "AveragePool", "Resize", "Reshape", "Flatten"}
+SCALE_FREE = {"Relu", "PRelu", "LeakyRelu", "MaxPool", "AveragePool", "Resize", "Reshape", "Flatten"}
 PINNED = 0
 
 
@@ -33,7 +33,8 @@ def channel_ids(graph: ir.Graph) -> dict[ir.Value, np.ndarray]:
             parents[high] = low
 
     ids: dict[ir.Value, list[int]] = {}
-    for node in graph:
+    for layer in layers(graph):
+        node = layer.node
         given = [ids.get(value) for value in node.inputs if value is not None]
         result, first, used = output(node), given[0] if given else None, 1
         if is_weighted(node):
@@ -49,6 +50,8 @@ def channel_ids(graph: ir.Graph) -> dict[ir.Value, np.ndarray]:
             ids[result], used = [index for part in given for index in part or ()], len(given)
         else:
             used = 0
+        if result in ids:  # a fused ReLU6 is let through too: calibration sees its output, and keeps it below 6
+            ids[layer.output] = ids[result]
         for other in given[used:]:
             join(other or [])
     for value in graph.outputs:
@@ -65,7 +68,7 @@ def _keeps_channels(node: ir.Node) -> bool:
     before, after = shape(operand(node)), shape(output(node))
     if before[:2] != after[:2]:
         return False
-    return node.op_type in SCALE_FREE or is_spatial_mean(node) or bool(activation_bounds(node))
+    return node.op_type in SCALE_FREE or is_spatial_mean(node)
 
 
 def _added_channels(node: ir.Node) -> list[int] | None:

@@ -8,11 +8,12 @@ import numpy as np
 import onnx_ir as ir
 
 from ..runtime.errors import AlightError
-from .builder import Builder, tidy
+from .builder import Builder, replaced
 from .layers import bias, is_weighted, weight
-from .nodes import attribute, operand, output, shape
+from .nodes import attribute, operand, shape
 
 PLUGIN, PLUGIN_DOMAIN = "AlightDeformConv2d", "alight"
+BORDER = 2  # pixels around the image, at whose rim GridSample reads only zeros
 MAX_ROWS = 2**24  # gather indices are computed in float32, which holds whole numbers up to here
 
 
@@ -33,11 +34,13 @@ class Deform:
 
     @classmethod
     def of(cls, node: ir.Node) -> "Deform":
-        if not is_weighted(node):
-            raise AlightError(
-                f"The deformable convolution {node.name!r} needs fixed float32 weights and two dimensions."
-            )
+        if not is_weighted(node) or len(shape(operand(node))) != 4:
+            raise _invalid(node, "it needs two dimensions, fixed float32 weights, and a bias for each filter or none")
         defaults = {"strides": (1, 1), "pads": (0, 0, 0, 0), "dilations": (1, 1)}
+        for name, default in (defaults | {"group": 1, "offset_group": 1}).items():
+            given = attribute(node, name, default)
+            if np.shape(given) != np.shape(default) or np.min(given) < np.min(default):
+                raise _invalid(node, f"its {name} cannot be {given}")
         found = cls(
             node,
             operand(node),
@@ -68,9 +71,14 @@ class Deform:
         wanted = {"offset": (self.offset, 2 * points), "mask": (self.mask, points)}
         for name, (value, depth) in wanted.items():
             if value is not None and shape(value) != [batch, depth, *pixels]:
-                raise AlightError(f"The {name} of {self.node.name!r} is {shape(value)}, not {[batch, depth, *pixels]}.")
-        if channels != weight(self.node).shape[1] * self.groups or channels % self.offset_groups:
-            raise AlightError(f"The {channels} channels of {self.node.name!r} do not fit its weight and groups.")
+                raise _invalid(self.node, f"its {name} has the shape {shape(value)}, not {[batch, depth, *pixels]}")
+        filters, depth = weight(self.node).shape[:2]
+        if channels != depth * self.groups or channels % self.offset_groups or filters % self.groups:
+            raise _invalid(self.node, f"{channels} channels in and {filters} out do not fit its weight and groups")
+
+
+def _invalid(node: ir.Node, cause: str) -> AlightError:
+    return AlightError(f"The deformable convolution {node.name!r} cannot be exported: {cause}.")
 
 
 def has_deform(model: ir.Model) -> bool:
@@ -78,15 +86,7 @@ def has_deform(model: ir.Model) -> bool:
 
 
 def rewritten(model: ir.Model, form: Callable[[Deform, Builder], ir.Value]) -> ir.Model:
-    if not has_deform(model):
-        return model
-    model = model.clone()
-    for node in [node for node in model.graph if node.op_type == "DeformConv"]:
-        build = Builder(node)
-        build.replace(output(node), form(Deform.of(node), build))
-    if any(node.domain == PLUGIN_DOMAIN for node in model.graph):
-        model.opset_imports[PLUGIN_DOMAIN] = 1
-    return tidy(model)
+    return replaced(model, lambda node, build: form(Deform.of(node), build) if node.op_type == "DeformConv" else None)
 
 
 def as_plugin(deform: Deform, build: Builder) -> ir.Value:
@@ -101,8 +101,9 @@ def as_plugin(deform: Deform, build: Builder) -> ir.Value:
         group=deform.groups,
         offset_group=deform.offset_groups,
     )
-    for node in filter(None, [result.producer()]):
-        node.domain = PLUGIN_DOMAIN
+    node = result.producer()
+    assert node is not None and node.graph is not None
+    node.domain, node.graph.opset_imports[PLUGIN_DOMAIN] = PLUGIN_DOMAIN, 1
     return result
 
 
@@ -114,11 +115,11 @@ def as_grid_sample(deform: Deform, build: Builder) -> ir.Value:
     offsets = build("Reshape", deform.offset, [planes * taps, 2, rows, columns])
     offsets = build("Transpose", build("Gather", offsets, [1, 0], axis=1), perm=[0, 2, 3, 1])  # x first, and last
     positions = build(
-        "Add", build("Reshape", offsets, [planes, taps * rows, columns, 2]), origins.reshape(-1, columns, 2)
+        "Add", build("Reshape", offsets, [planes, taps * rows, columns, 2]), origins.reshape(-1, columns, 2) + BORDER
     )
-    positions = build("Clip", positions, -2.0, max(height, width) + 1.0)
+    positions = _clamped(build, positions, max(height, width) + 2.0 * BORDER)
     size = np.array([width, height], np.float32)
-    grid = build("Add", build("Mul", positions, 2 / size), 1 / size - 1)
+    grid = build("Add", build("Mul", positions, 2 / size), (1 - 2 * BORDER) / size - 1)
     samples = build("GridSample", build("Reshape", deform.x, [planes, -1, height, width]), grid)
     if deform.mask is not None:
         samples = build("Mul", samples, build("Reshape", deform.mask, [planes, 1, taps * rows, columns]))
@@ -134,11 +135,10 @@ def as_gathers(deform: Deform, build: Builder) -> ir.Value:
     """
     (batch, channels, height, width), (rows, columns) = shape(deform.x), shape(deform.offset)[2:]
     slices = math.lcm(deform.groups, deform.offset_groups)  # runs of channels with one group and one offset group
-    depth, points, stride = channels // slices, slices * deform.taps, width + 3
-    if batch * slices * (height + 3) * stride > MAX_ROWS:
-        raise AlightError(f"{deform.node.name!r} reads more than {MAX_ROWS} pixels, the most that TFLite's form takes.")
-    planes = build("Reshape", deform.x, [-1, depth, height, width]) if slices > 1 else deform.x
-    padded = build("Pad", planes, [0, 0, 1, 1, 0, 0, 2, 2])
+    depth, points, stride = channels // slices, slices * deform.taps, (width + 3) * slices
+    if batch * (height + 3) * stride > MAX_ROWS:
+        raise _invalid(deform.node, f"the mobile target's form of it reads at most {MAX_ROWS} pixels")
+    padded = build("Pad", deform.x, [0, 0, 1, 1, 0, 0, 2, 2])
     pixels = build("Reshape", build("Transpose", padded, perm=[0, 2, 3, 1]), [-1, depth])
 
     owner = np.arange(slices) * deform.offset_groups // slices
@@ -150,20 +150,21 @@ def as_gathers(deform: Deform, build: Builder) -> ir.Value:
 
     def locate(axis: int, limit: int) -> tuple[ir.Value, ir.Value]:
         origins = np.expand_dims(np.tile(deform.origins(axis), slices) + 1, (0, 2 - axis))
-        position = build("Clip", build("Add", per_point(deform.offset, wanted * 2 + axis), origins), 0.0, limit + 1.0)
+        position = _clamped(build, build("Add", per_point(deform.offset, wanted * 2 + axis), origins), limit + 1.0)
         whole = build("Floor", position)
         return whole, build("Reshape", build("Sub", position, whole), [-1, 1])
 
     (top, down), (left, right) = locate(0, height), locate(1, width)
-    firsts = np.arange(batch * slices, dtype=np.float32).repeat(deform.taps) * (height + 3) * stride
-    corner = build("Add", build("Add", build("Mul", top, float(stride)), left), firsts.reshape(batch, 1, 1, points))
+    firsts = np.arange(batch)[:, None, None, None] * (height + 3) * stride + np.arange(slices).repeat(deform.taps)
+    corner = build("Add", build("Mul", top, float(stride)), build("Mul", left, float(slices)))
+    corner = build("Add", corner, firsts.astype(np.float32))
     corner, up = build("Reshape", corner, [-1]), build("Sub", 1.0, down)
     if deform.mask is not None:
         mask = build("Reshape", per_point(deform.mask, wanted), [-1, 1])
         up, down = build("Mul", up, mask), build("Mul", down, mask)
     samples = None
     for row, row_share in ((0, up), (stride, down)):
-        for column, column_share in ((0, build("Sub", 1.0, right)), (1, right)):
+        for column, column_share in ((0, build("Sub", 1.0, right)), (slices, right)):
             indices = build("Cast", build("Add", corner, float(row + column)), to=ir.DataType.INT32)
             term = build("Mul", build("Gather", pixels, indices), build("Mul", row_share, column_share))
             samples = term if samples is None else build("Add", samples, term)
@@ -171,6 +172,13 @@ def as_gathers(deform: Deform, build: Builder) -> ir.Value:
     outputs = len(weight(deform.node))
     matrix = weight(deform.node).reshape(outputs, -1, depth, deform.taps).swapaxes(2, 3).reshape(outputs, -1, 1, 1)
     return build("Conv", samples, matrix, bias(deform.node), group=deform.groups)
+
+
+def _clamped(build: Builder, position: ir.Value, high: float) -> ir.Value:
+    """From 0 to `high`. NaN becomes 0, which Clip does not promise: it must never become an index."""
+    positive = build("Greater", position, 0.0)
+    zeros = build("Cast", positive, to=ir.DataType.FLOAT)  # where it matters; broadcasting is slow in TFLite's Where
+    return build("Min", build("Where", positive, position, zeros), high)
 
 
 def without_plugin(model: ir.Model) -> ir.Model:

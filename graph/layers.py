@@ -45,6 +45,16 @@ def activation_bounds(node: ir.Node) -> tuple[float, float] | None:
     return None
 
 
+def batch_norm_terms(node: ir.Node) -> tuple[np.ndarray, np.ndarray] | None:
+    """What a BatchNorm with fixed statistics multiplies each channel by, and then adds."""
+    found = [constant(node, index) for index in range(1, 5)] if node.op_type == "BatchNormalization" else [None]
+    if any(item is None for item in found):
+        return None
+    gain, shift, mean, variance = np.array(found)
+    gain = gain / np.sqrt(variance + attribute(node, "epsilon", 1e-5))
+    return gain, shift - mean * gain
+
+
 def is_weighted(node: ir.Node) -> bool:
     """A 2-D convolution or a linear layer with fixed parameters, whose weight has a row for each output channel."""
     if node.op_type not in BIAS_INPUT or weight(node) is None or weight(node).dtype != np.float32:
@@ -72,7 +82,8 @@ def is_pointwise(node: ir.Node) -> bool:
 
 def is_spatial_mean(node: ir.Node) -> bool:
     axes = constant(node, 1) if node.op_type == "ReduceMean" else None
-    return node.op_type == "GlobalAveragePool" or (axes is not None and (axes % len(shape(operand(node))) > 1).all())
+    spatial = axes is not None and axes.size > 0 and (axes % len(shape(operand(node))) > 1).all()
+    return spatial or node.op_type == "GlobalAveragePool"
 
 
 def moves_values(node: ir.Node) -> bool:

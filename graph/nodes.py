@@ -1,5 +1,6 @@
 """Short ways to ask about a node or a value. Every shape is static."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -38,11 +39,19 @@ def sole_consumer(value: ir.Value) -> ir.Node | None:
     return value.consumers()[0] if len(value.uses()) == 1 and not value.is_graph_output() else None
 
 
+def window_pads(node: ir.Node, kernel: Sequence[int]) -> np.ndarray:
+    """What a convolution's or pooling's windows really cover outside its input: a row for before, and one for after."""
+    before = np.array(attribute(node, "pads", [0] * len(kernel))[: len(kernel)])
+    reach = (np.array(kernel) - 1) * attribute(node, "dilations", 1) + 1
+    span = (np.array(shape(output(node))[2:]) - 1) * attribute(node, "strides", 1) + reach
+    return np.array([before, np.maximum(span - before - shape(operand(node))[2:], 0)])
+
+
 def initializer(graph: ir.Graph, name: str, array: np.ndarray) -> ir.Value:
     while name in graph.initializers:
         name += "'"
     tensor = ir.tensor(np.asarray(array, order="C"), name=name)
-    value = ir.val(name, tensor.dtype, tensor.shape, const_value=tensor)
+    value = ir.val(name, tensor.dtype, array.shape, const_value=tensor)
     graph.register_initializer(value)
     return value
 

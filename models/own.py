@@ -29,6 +29,7 @@ def build(reference: str, weights: Path | None) -> ModelSpec:
 
 
 def describe(name: str, module: nn.Module, examples: list[Tensor]) -> ModelSpec:
+    module.requires_grad_(False)  # or an output that is a parameter could not become an array
     try:
         with torch.no_grad():
             outputs = [key for key, _ in named_tensors(module(*(item.clone() for item in examples)))]

@@ -45,7 +45,7 @@ def _prune(chain: list[Layer], readers: list[ir.Node]) -> None:
     last = weighted[-1]
     matrices = [weight(node).reshape(len(weight(node)), -1) for node in readers]
     varies = weight(last.node).any((1, 2, 3))
-    keep = varies & np.concatenate(matrices).any(0)
+    keep = np.asarray(varies & np.concatenate(matrices).any(0))
     keep[np.flatnonzero(~keep)[: -keep.sum() % MULTIPLE if keep.any() else MULTIPLE]] = True
     if keep.all():
         return

@@ -3,13 +3,16 @@
 import onnx_ir as ir
 
 from ...calibration.encoding import Encoding
-from ...graph import layers
+from ...graph import layers, replaced
 from ..errors import Unsupported
+from .builtins import Refusal
+from .lowering import lower
 from .operators import OPERATORS
-from .writer import Refusal, Writer
+from .writer import Writer
 
 
 def write_tflite(model: ir.Model, encoding: Encoding) -> bytes:
+    model = replaced(model, lower)
     writer = Writer(model.graph, encoding)
     for layer in layers(model.graph):
         try:

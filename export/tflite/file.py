@@ -1,7 +1,6 @@
 """The flatbuffer: tensors, constants, operators with their versions, and one named signature."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import flatbuffers
@@ -9,26 +8,11 @@ import numpy as np
 from ai_edge_litert import schema_py_generated
 
 from ...runtime.quantization import Quantization
+from .builtins import Tensor, version
 
 schema: Any = schema_py_generated
 
-# The version that first took INT8, where that is not 1. A runtime refuses a version newer than it knows.
-INT8_VERSIONS = {"CONV_2D": 3, "DEPTHWISE_CONV_2D": 3} | dict.fromkeys(
-    (
-        *("ADD", "CONCATENATION", "DEQUANTIZE", "MAX_POOL_2D", "PAD", "PADV2", "TRANSPOSE", "SLICE", "STRIDED_SLICE"),
-        *("RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR"),
-    ),
-    2,
-)
 ALIGNMENT = 16  # XNNPACK reads constants where they lie
-
-
-@dataclass(frozen=True)
-class Tensor:
-    index: int
-    shape: tuple[int, ...]
-    dtype: np.dtype
-    grid: Quantization | None = None
 
 
 class _AlignedBuffer(schema.BufferT):
@@ -68,12 +52,8 @@ class File:
         )
         return tensor
 
-    def operator(
-        self, name: str, inputs: list[Tensor], result: Tensor, options: Any = None, version: int = 1
-    ) -> Tensor:
-        if inputs[0].dtype == np.int8:
-            version = max(version, INT8_VERSIONS.get(name, 1))
-        self._versions[name] = max(version, self._versions.get(name, 1))
+    def operator(self, name: str, inputs: list[Tensor], result: Tensor, options: Any = None) -> Tensor:
+        self._versions[name] = max(version(name, inputs, result, options), self._versions.get(name, 1))
         self._graph.operators.append(
             schema.OperatorT(
                 opcodeIndex=list(self._versions).index(name),
@@ -88,11 +68,11 @@ class File:
     def pack(self, inputs: dict[str, Tensor], outputs: dict[str, Tensor]) -> bytes:
         self._graph.inputs, self._graph.outputs = ([t.index for t in side.values()] for side in (inputs, outputs))
         named = [[schema.TensorMapT(name, t.index) for name, t in side.items()] for side in (inputs, outputs)]
-        codes = [(getattr(schema.BuiltinOperator, name), version) for name, version in self._versions.items()]
+        codes = [(getattr(schema.BuiltinOperator, name), needed) for name, needed in self._versions.items()]
         model = schema.ModelT(
             version=3,
             description="Alight",
-            operatorCodes=[schema.OperatorCodeT(min(code, 127), None, version, code) for code, version in codes],
+            operatorCodes=[schema.OperatorCodeT(min(code, 127), None, needed, code) for code, needed in codes],
             subgraphs=[self._graph],
             buffers=self._buffers,
             signatureDefs=[schema.SignatureDefT(*named, signatureKey="serving_default")],

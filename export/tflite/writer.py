@@ -1,7 +1,6 @@
 """Keeps track of the layout and precision in which each value is held, and converts only on demand.
 
-A layout lists a value's ONNX axes in the order in which its tensor stores them. So a Transpose costs nothing, and
-a chain of convolutions stays channels-last from end to end.
+So a Transpose costs nothing, and a chain of convolutions stays channels-last from end to end.
 """
 
 from typing import Any
@@ -12,22 +11,9 @@ import onnx_ir as ir
 from ...calibration.encoding import Encoding
 from ...graph import Layer, shape
 from ...runtime.quantization import Quantization
-from .file import File, Tensor
-
-Layout = tuple[int, ...]
-NHWC = (0, 2, 3, 1)
-
-
-class Refusal(Exception):
-    """Why an operator cannot be written."""
-
-
-def plain(value: ir.Value) -> Layout:
-    return tuple(range(len(shape(value))))
-
-
-def laid_out(array: np.ndarray, layout: Layout) -> np.ndarray:
-    return np.expand_dims(array, tuple(range(len(layout) - array.ndim))).transpose(layout)
+from .builtins import Tensor
+from .file import File
+from .layouts import Layout, laid_out, plain, same_order
 
 
 class Writer:
@@ -82,7 +68,7 @@ class Writer:
         if not self.encoding.halves(array):
             return self.file.constant(array)
         result = self.file.tensor("parameter", array.shape, np.float32)
-        return self.file.operator("DEQUANTIZE", [self.file.constant(array.astype(np.float16))], result, version=3)
+        return self.file.operator("DEQUANTIZE", [self.file.constant(array.astype(np.float16))], result)
 
     def write(
         self,
@@ -92,15 +78,14 @@ class Writer:
         inputs: list[Tensor],
         options: Any = None,
         grid: Quantization | None = None,
-        version: int = 1,
     ) -> None:
         """Compute `value` with one operator."""
-        self.hold(value, layout, self.file.operator(name, inputs, self._new(value, layout, grid), options, version))
+        self.hold(value, layout, self.file.operator(name, inputs, self._new(value, layout, grid), options))
 
-    def step(self, name: str, inputs: list[Tensor], sizes: Any, options: Any = None, version: int = 1) -> Tensor:
+    def step(self, name: str, inputs: list[Tensor], sizes: Any, options: Any = None) -> Tensor:
         """An operator on the way to a value, with a result of its first input's type."""
         result = self.file.tensor(f"{name.lower()}:{inputs[0].index}", sizes, inputs[0].dtype, inputs[0].grid)
-        return self.file.operator(name, inputs, result, options, version)
+        return self.file.operator(name, inputs, result, options)
 
     def reshape(self, tensor: Tensor, sizes: Any) -> Tensor:
         if tuple(sizes) == tensor.shape:
@@ -124,15 +109,13 @@ class Writer:
         held = (*range(added), *(axis + added for axis in held))
         logical = [1] * added + shape(value)
         sizes = [logical[axis] for axis in layout]
-        if [axis for axis in held if logical[axis] > 1] == [axis for axis in layout if logical[axis] > 1]:
+        if same_order(logical, held, layout):
             return self.reshape(tensor, sizes)
-        if len(layout) > 6:
-            raise Refusal("it transposes more than six dimensions")
         inputs = [
             self.reshape(tensor, [logical[axis] for axis in held]),
             self.file.integers([*map(held.index, layout)]),
         ]
-        return self.step("TRANSPOSE", inputs, sizes, version={5: 4, 6: 6}.get(len(layout), 1))
+        return self.step("TRANSPOSE", inputs, sizes)
 
 
 def _array(value: ir.Value) -> np.ndarray:

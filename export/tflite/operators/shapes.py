@@ -4,8 +4,10 @@ import numpy as np
 import onnx_ir as ir
 
 from ....graph import Layer, attribute, constant, operand, shape
+from ..builtins import Refusal
 from ..file import schema
-from ..writer import Refusal, Writer, plain
+from ..layouts import NHWC, for_reshape, plain, without
+from ..writer import Writer
 
 
 def identity(writer: Writer, layer: Layer) -> None:
@@ -22,9 +24,15 @@ def transpose(writer: Writer, layer: Layer) -> None:
 
 def reshape(writer: Writer, layer: Layer) -> None:
     x = operand(layer.node)
+    source, layout = for_reshape(shape(x), shape(layer.output), writer.layout(x))
     grid = writer.kept_grid(x)
-    inputs = [writer.read(x, plain(x), grid), writer.file.integers(shape(layer.output))]
-    writer.write(layer.output, plain(layer.output), "RESHAPE", inputs, grid=grid)
+    inputs = [writer.read(x, source, grid), writer.file.integers([shape(layer.output)[axis] for axis in layout])]
+    writer.write(layer.output, layout, "RESHAPE", inputs, grid=grid)
+
+
+def depth_to_space(writer: Writer, layer: Layer) -> None:
+    options = schema.DepthToSpaceOptionsT(attribute(layer.node, "blocksize"))
+    writer.write(layer.output, NHWC, "DEPTH_TO_SPACE", [writer.read(operand(layer.node), NHWC)], options)
 
 
 def expand(writer: Writer, layer: Layer) -> None:
@@ -38,8 +46,8 @@ def pad(writer: Writer, layer: Layer) -> None:
     node, x = layer.node, operand(layer.node)
     layout, mode = writer.layout(x), attribute(node, "mode", "constant")
     amounts, fill, axes = constant(node, 1), constant(node, 2, 0), constant(node, 3, plain(x))
-    if amounts is None or fill is None or amounts.min() < 0 or mode not in ("constant", "reflect") or len(layout) > 5:
-        raise Refusal("only fixed, positive padding by a constant or by reflection is written")
+    if amounts is None or fill is None or amounts.min() < 0 or mode not in ("constant", "reflect"):
+        raise Refusal("its padding is computed at run time, or crops while it repeats the border")
     pads = np.zeros((len(layout), 2), np.int32)
     pads[list(axes)] = amounts.reshape(2, -1).T
     grid = writer.kept_grid(x) if mode == "constant" and fill == 0 else None
@@ -49,13 +57,13 @@ def pad(writer: Writer, layer: Layer) -> None:
         return
     if fill != 0:
         inputs.append(writer.file.constant(np.array(fill, inputs[0].dtype)))
-    writer.write(layer.output, layout, "PADV2" if fill else "PAD", inputs, None, grid, 4 if len(layout) > 4 else 1)
+    writer.write(layer.output, layout, "PADV2" if fill else "PAD", inputs, None, grid)
 
 
 def concatenate(writer: Writer, layer: Layer) -> None:
     layout, grid = writer.layout(*layer.node.inputs), writer.grid(layer)
     options = schema.ConcatenationOptionsT(layout.index(attribute(layer.node, "axis") % len(layout)))
-    inputs = [writer.read(value, layout, grid) for value in layer.node.inputs]
+    inputs = [writer.read(value, layout, grid) for value in layer.node.inputs if value and 0 not in shape(value)]
     writer.write(layer.output, layout, "CONCATENATION", inputs, options, grid)
 
 
@@ -86,31 +94,41 @@ def gather(writer: Writer, layer: Layer) -> None:
         indices = writer.read(operand(node, 1), plain(operand(node, 1)))
     else:
         indices = writer.file.integers(fixed % shape(x)[axis])
-    inputs = [writer.read(x, plain(x)), indices]
-    writer.write(layer.output, plain(layer.output), "GATHER", inputs, schema.GatherOptionsT(axis))
+    source = writer.layout(x) if len(indices.shape) < 2 else plain(x)
+    layout = {0: without(source, [axis]), 1: source}.get(len(indices.shape), plain(layer.output))
+    options = schema.GatherOptionsT(source.index(axis))
+    writer.write(layer.output, layout, "GATHER", [writer.read(x, source), indices], options)
+
+
+def gather_points(writer: Writer, layer: Layer) -> None:
+    x, indices = operand(layer.node), constant(layer.node, 1)
+    if indices is None or attribute(layer.node, "batch_dims"):
+        raise Refusal("only fixed indices are written, since TFLite takes no negative ones; index_select takes others")
+    inputs = [writer.read(x, plain(x)), writer.file.integers(indices % shape(x)[: indices.shape[-1]])]
+    writer.write(layer.output, plain(layer.output), "GATHER_ND", inputs)
 
 
 def _write_ranges(writer: Writer, x: ir.Value, result: ir.Value, ranges: list[range]) -> None:
-    if len(ranges) > 5:
-        raise Refusal("it slices more than five dimensions")
     layout, grid = writer.layout(x), writer.kept_grid(x)
     ranges = [ranges[axis] for axis in layout]
     inputs = [writer.read(x, layout, grid), writer.file.integers([item.start for item in ranges])]
     if all(item.step == 1 for item in ranges):
         inputs.append(writer.file.integers([len(item) for item in ranges]))
-        writer.write(result, layout, "SLICE", inputs, None, grid, 5 if len(layout) > 4 else 1)
+        writer.write(result, layout, "SLICE", inputs, None, grid)
         return
     inputs += [writer.file.integers([getattr(item, bound) for item in ranges]) for bound in ("stop", "step")]
     to_the_front = sum(1 << axis for axis, item in enumerate(ranges) if item.stop < 0)
     options = schema.StridedSliceOptionsT(endMask=to_the_front)
-    writer.write(result, layout, "STRIDED_SLICE", inputs, options, grid, 4 if len(layout) > 4 else 1)
+    writer.write(result, layout, "STRIDED_SLICE", inputs, options, grid)
 
 
 OPERATORS = {
     **dict.fromkeys(("Reshape", "Flatten", "Squeeze", "Unsqueeze"), reshape),
     **dict.fromkeys(("Expand", "Tile"), expand),
     "Concat": concatenate,
+    "DepthToSpace": depth_to_space,
     "Gather": gather,
+    "GatherND": gather_points,
     "Identity": identity,
     "Pad": pad,
     "Slice": take_slice,

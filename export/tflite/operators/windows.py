@@ -3,37 +3,61 @@
 from typing import Any
 
 import numpy as np
+import onnx_ir as ir
 
-from ....graph import Layer, attribute, bias, constant, is_depthwise, is_weighted, operand, shape, weight
-from ..file import Tensor, schema
-from ..writer import NHWC, Refusal, Writer, plain
+from ....graph import Layer, attribute, bias, constant, is_depthwise, is_weighted, operand, shape, weight, window_pads
+from ..builtins import Refusal, Tensor
+from ..file import schema
+from ..layouts import NHWC, plain
+from ..writer import Writer
 from .arithmetic import activation
 
 
 def convolution(writer: Writer, layer: Layer) -> None:
     node = layer.node
     if not is_weighted(node):
-        raise Refusal("only 2-D convolutions with fixed float32 weights are written")
+        raise Refusal("only 1-D and 2-D convolutions with fixed float32 weights are written")
     x = writer.read(operand(node), NHWC, writer.grid(layer, operand(node)))
     dilations = attribute(node, "dilations", (1, 1))
-    reach = [(size - 1) * gap + 1 for size, gap in zip(weight(node).shape[2:], dilations, strict=True)]
-    x, window = _window(writer, layer, x, reach)
+    x, window = _window(writer, layer, x, weight(node).shape[2:])
     window |= {"dilationHFactor": dilations[0], "dilationWFactor": dilations[1]}
     if is_depthwise(node):
-        name, order, version = "DEPTHWISE_CONV_2D", (1, 2, 3, 0), 2 if max(dilations) > 1 else 1
-        options = schema.DepthwiseConv2DOptionsT(depthMultiplier=1, **window)
+        name, order, options = (
+            "DEPTHWISE_CONV_2D",
+            (1, 2, 3, 0),
+            schema.DepthwiseConv2DOptionsT(depthMultiplier=1, **window),
+        )
     else:
-        name, order, version = "CONV_2D", NHWC, 6 if attribute(node, "group", 1) > 1 else 1
-        options = schema.Conv2DOptionsT(**window)
-    writer.write(
-        layer.output, NHWC, name, [x, *_parameters(writer, layer, order)], options, writer.grid(layer), version
-    )
+        name, order, options = "CONV_2D", NHWC, schema.Conv2DOptionsT(**window)
+    writer.write(layer.output, NHWC, name, [x, *_parameters(writer, layer, order)], options, writer.grid(layer))
+
+
+def transposed_convolution(writer: Writer, layer: Layer) -> None:
+    """The builtin pads evenly or not at all, so any other padding is cropped from its whole result."""
+    node, kernel = layer.node, weight(layer.node)
+    offsets = None if kernel is None else constant(node, 2, np.zeros(kernel.shape[1], np.float32))
+    if offsets is None or kernel.ndim != 4:
+        raise Refusal("only 2-D convolutions with fixed float32 weights are written")
+    x, strides = writer.read(operand(node), NHWC), attribute(node, "strides", (1, 1))
+    before, size = np.array(attribute(node, "pads", (0, 0))[:2]), np.array(shape(layer.output)[2:])
+    span = (np.array(x.shape[1:3]) - 1) * strides + kernel.shape[2:]
+    same = (size == np.multiply(x.shape[1:3], strides)).all() and (before == (span - size) // 2).all()
+    made = [x.shape[0], *(size if same else np.maximum(span, before + size)).tolist(), len(offsets)]
+    inputs = [writer.file.integers(made), writer.parameter(kernel.transpose(1, 2, 3, 0)), x]
+    options = schema.TransposeConvOptionsT(schema.Padding.SAME if same else schema.Padding.VALID, *strides[::-1])
+    wanted = [made[0], *size.tolist(), made[3]]
+    x = writer.file.tensor(f"{layer.output.name}{'' if made == wanted else ':whole'}", made, np.float32)
+    writer.file.operator("TRANSPOSE_CONV", [*inputs, writer.file.constant(offsets)], x, options)
+    if made == wanted:
+        writer.hold(layer.output, NHWC, x)
+    else:
+        writer.write(layer.output, NHWC, "SLICE", [x, *map(writer.file.integers, ([0, *before, 0], wanted))])
 
 
 def linear(writer: Writer, layer: Layer) -> None:
     node, grid = layer.node, writer.grid(layer)
     if not is_weighted(node):
-        raise Refusal("only the form that torch.nn.Linear has is written")
+        raise Refusal("only float32 is written")
     x = writer.read(operand(node), plain(operand(node)), writer.grid(layer, operand(node)))
     if not grid:
         options = schema.FullyConnectedOptionsT(activation(layer))
@@ -56,15 +80,14 @@ def pooling(writer: Writer, layer: Layer) -> None:
         raise Refusal("only 2-D pooling without dilation or indices is written")
     grid = writer.kept_grid(operand(node)) if maximum else None
     x = writer.read(operand(node), NHWC, grid)
-    needed = _padding(layer, x, kernel)
-    counts_padding = not maximum and attribute(node, "count_include_pad") and any(attribute(node, "pads", ()))
-    if counts_padding and (needed.T.ravel() > attribute(node, "pads")).any():
-        raise Refusal("ceil_mode lets the last window run past the padding that it counts")
-    if not maximum and not counts_padding and needed.any() and not _is_same(layer, x, needed):
-        raise Refusal("padding that it does not count must be even, or one more at the end")
-    x, window = _window(writer, layer, x, kernel, lowest=maximum, explicit=counts_padding)
+    x, window = _window(writer, layer, x, kernel)
     options = schema.Pool2DOptionsT(filterHeight=kernel[0], filterWidth=kernel[1], **window)
-    writer.write(layer.output, NHWC, "MAX_POOL_2D" if maximum else "AVERAGE_POOL_2D", [x], options, grid)
+    name = "MAX_POOL_2D" if maximum else "AVERAGE_POOL_2D"
+    if maximum or window["padding"] == schema.Padding.SAME or (shares := _counted_shares(node)).min() == 1:
+        writer.write(layer.output, NHWC, name, [x], options, grid)
+    else:
+        x = writer.step(name, [x], [shape(layer.output)[axis] for axis in NHWC], options)
+        writer.write(layer.output, NHWC, "MUL", [x, writer.file.constant(1 / shares[None, :, :, None])])
 
 
 def resize(writer: Writer, layer: Layer) -> None:
@@ -77,20 +100,25 @@ def resize(writer: Writer, layer: Layer) -> None:
         attribute(node, "mode", "nearest"),
         attribute(node, "coordinate_transformation_mode", "half_pixel"),
     )
-    if positions != "align_corners" and scales.size and not np.allclose(scales[-2:] * before[2:], after[2:]):
-        raise Refusal("its scale factor does not give a whole number of pixels")
+    if (
+        mode == "linear"
+        and positions != "align_corners"
+        and scales.size
+        and not np.allclose(scales[-2:] * before[2:], after[2:])
+    ):
+        raise Refusal("its scale factor does not give a whole number of pixels, so give it a size")
     if positions == "pytorch_half_pixel" and min(after[2:]) > 1:
         positions = "half_pixel"
     if mode == "linear" and positions in ("half_pixel", "align_corners", "asymmetric"):
         options = schema.ResizeBilinearOptionsT(positions == "align_corners", positions == "half_pixel")
-        name, version = "RESIZE_BILINEAR", 3 if positions == "half_pixel" else 1
+        name = "RESIZE_BILINEAR"
     elif (mode, positions, attribute(node, "nearest_mode")) == ("nearest", "asymmetric", "floor"):
-        name, options, version = "RESIZE_NEAREST_NEIGHBOR", schema.ResizeNearestNeighborOptionsT(), 1
+        name, options = "RESIZE_NEAREST_NEIGHBOR", schema.ResizeNearestNeighborOptionsT()
     else:
         raise Refusal(f"{mode} resizing with {positions} positions has no builtin form")
     grid = writer.kept_grid(operand(node))
     inputs = [writer.read(operand(node), NHWC, grid), writer.file.integers(after[2:])]
-    writer.write(layer.output, NHWC, name, inputs, options, grid, version)
+    writer.write(layer.output, NHWC, name, inputs, options, grid)
 
 
 def _parameters(writer: Writer, layer: Layer, order: tuple[int, ...]) -> list[Tensor]:
@@ -104,30 +132,30 @@ def _parameters(writer: Writer, layer: Layer, order: tuple[int, ...]) -> list[Te
     ]
 
 
-def _padding(layer: Layer, x: Tensor, reach: Any) -> np.ndarray:
-    """What the windows really cover outside the input: a row for each axis, before and after."""
-    before = np.array(attribute(layer.node, "pads", (0, 0))[:2])
-    span = (np.array(shape(layer.output)[2:]) - 1) * attribute(layer.node, "strides", 1) + reach
-    return np.column_stack([before, np.maximum(span - before - x.shape[1:3], 0)])
+def _counted_shares(node: ir.Node) -> np.ndarray:
+    """How much of each window an average counts."""
+    kernel = attribute(node, "kernel_shape")
+    counted = np.pad(
+        np.ones(shape(operand(node))[2:], np.float32),
+        window_pads(node, kernel).T,
+        constant_values=attribute(node, "count_include_pad", 0),
+    )
+    rows, columns = attribute(node, "strides", (1, 1))
+    return np.lib.stride_tricks.sliding_window_view(counted, kernel)[::rows, ::columns].mean((2, 3))
 
 
-def _is_same(layer: Layer, x: Tensor, needed: np.ndarray) -> bool:
-    sizes = -(-np.array(x.shape[1:3]) // attribute(layer.node, "strides", 1))
-    return sizes.tolist() == shape(layer.output)[2:] and bool((needed[:, 0] == needed.sum(1) // 2).all())
-
-
-def _window(
-    writer: Writer, layer: Layer, x: Tensor, reach: Any, lowest: bool = False, explicit: bool = False
-) -> tuple[Tensor, dict[str, Any]]:
+def _window(writer: Writer, layer: Layer, x: Tensor, kernel: Any) -> tuple[Tensor, dict[str, Any]]:
     """The input, padded by an operator of its own unless "same" padding fits, and the options that windows share."""
-    if attribute(layer.node, "auto_pad", "NOTSET") not in ("NOTSET", "VALID"):
+    node = layer.node
+    if attribute(node, "auto_pad", "NOTSET") not in ("NOTSET", "VALID"):
         raise Refusal("it leaves its padding to the engine")
-    needed, strides = _padding(layer, x, reach), attribute(layer.node, "strides", (1, 1))
-    same = needed.any() and not explicit and _is_same(layer, x, needed)
+    needed, strides = window_pads(node, kernel), attribute(node, "strides", (1, 1))
+    fits = (-(-np.array(x.shape[1:3]) // strides) == shape(layer.output)[2:]) & (needed[0] == needed.sum(0) // 2)
+    same = needed.any() and fits.all() and not attribute(node, "count_include_pad")
     if needed.any() and not same:
-        pads = np.pad(needed, ((1, 1), (0, 0)))
+        pads = np.pad(needed.T, ((1, 1), (0, 0)))
         inputs = [x, writer.file.integers(pads)]
-        if lowest and not _never_negative(layer):
+        if node.op_type == "MaxPool" and not _never_negative(layer):
             inputs.append(writer.file.constant(np.array(-128 if x.grid else -np.inf, x.dtype), x.grid))
         x = writer.step("PAD" if len(inputs) == 2 else "PADV2", inputs, (pads.sum(1) + x.shape).tolist())
     padding = schema.Padding.SAME if same else schema.Padding.VALID
@@ -140,4 +168,11 @@ def _never_negative(layer: Layer) -> bool:
     return producer is not None and producer.op_type in ("Relu", "Sigmoid")
 
 
-OPERATORS = {"Conv": convolution, "Gemm": linear, "MaxPool": pooling, "AveragePool": pooling, "Resize": resize}
+OPERATORS = {
+    "AveragePool": pooling,
+    "Conv": convolution,
+    "ConvTranspose": transposed_convolution,
+    "Gemm": linear,
+    "MaxPool": pooling,
+    "Resize": resize,
+}
