@@ -149,11 +149,26 @@ def assignment(node: ir.Node, build: Builder) -> Lowered:
     if indices is None or attribute(node, "reduction", "none") != "none":
         return None
     depth = indices.shape[-1]
-    sources = np.arange(math.prod(sizes[:depth]))
     assigned = np.ravel_multi_index(tuple(indices.reshape(-1, depth).T), sizes[:depth], mode="wrap")
-    sources[assigned] = len(sources) + np.arange(len(assigned))
-    rows = [build("Reshape", operand(node, index), [-1, *sizes[depth:]]) for index in (0, 2)]
-    return build("Reshape", build("Gather", build("Concat", *rows, axis=0), sources), sizes)
+    old, new = (build("Reshape", operand(node, index), [-1, *sizes[depth:]]) for index in (0, 2))
+    return build("Reshape", _overwritten(build, old, new, 0, math.prod(sizes[:depth]), assigned), sizes)
+
+
+def assignment_along_axis(node: ir.Node, build: Builder) -> Lowered:
+    """`x[..., fixed] = new`: a scatter whose indices are the same all over the other axes."""
+    x, indices, axis = operand(node), constant(node, 1), attribute(node, "axis", 0)
+    if indices is None or attribute(node, "reduction", "none") != "none":
+        return None
+    lines = np.moveaxis(indices, axis, -1).reshape(-1, indices.shape[axis])
+    if len(lines) * shape(x)[axis] != math.prod(shape(x)) or (lines != lines[0]).any():
+        return None
+    return _overwritten(build, x, operand(node, 2), axis, shape(x)[axis], lines[0])
+
+
+def _overwritten(build: Builder, old: ir.Value, new: ir.Value, axis: int, size: int, places: np.ndarray) -> ir.Value:
+    sources = np.arange(size)
+    sources[places] = size + np.arange(len(places))
+    return build("Gather", build("Concat", old, new, axis=axis), sources, axis=axis)
 
 
 def _cropped(build: Builder, x: ir.Value, pads: np.ndarray) -> ir.Value:
@@ -183,6 +198,7 @@ LOWERINGS = {
     "Pad": pad,
     "Reciprocal": lambda node, build: build("Div", 1.0, operand(node)),
     "ReduceL2": length,
+    "ScatterElements": assignment_along_axis,
     "ScatterND": assignment,
     "Softplus": softplus,
 }

@@ -167,6 +167,7 @@ REARRANGING = {
     "six_dimensions": lambda x: x.view(2, 2, 3, 3, 3, 8).permute(0, 5, 3, 1, 4, 2).reshape(2, 8, 6, 9),
     "times_vector": lambda x: x @ FIXED[8,],
     "assignment": assign,
+    "assignment_of_columns": lambda x: x.scatter(-1, torch.tensor([5, 0]).expand(2, 6, 9, 2), -x[..., 2:4]),
     "permute": lambda x: x.permute(3, 0, 2, 1),
     "transpose_and_add": lambda x: x[:, :, :8] + x[:, :, :8].transpose(2, 3),
     "reshape": lambda x: x.reshape(3, 4, 12, 6),
