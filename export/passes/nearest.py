@@ -16,7 +16,8 @@ def _as_gathers(node: ir.Node, build: Builder) -> ir.Value | None:
         return None
     x, given = operand(node), constant(node, 2, np.zeros(0))
     before, after = np.array([shape(x), shape(output(node))], np.float32)
-    scales, steps = (given, 1 / given) if given.size else (after / before, before / after)
+    written = given.astype(str).astype(float)  # PyTorch inverts the factor as it was written: 1.3, not its float32
+    scales, steps = (given, (1 / written).astype(np.float32)) if given.size else (after / before, before / after)
     places = [np.arange(size, dtype=np.float32) for size in after]
     pytorch = [np.floor(place * step) for place, step in zip(places, steps, strict=True)]
     onnx = [place / scale for place, scale in zip(places, scales, strict=True)]

@@ -16,40 +16,34 @@ from .harness import Written, check_every_precision
 CHANNELS, SEEDS = 6, 24
 
 
-class Draw:
+class Draw(Sketch):
     """A seeded layer between convolutions, so that it meets channels-last and INT8 tensors."""
 
     def __init__(self, seed):
-        self.sketch = Sketch(seed)
-        self.array = self.sketch.normal(self.one(1, 2), CHANNELS, *self.pair(7, 15))
+        super().__init__(seed)
+        self.array = self.normal(self.one(1, 2), CHANNELS, *self.pair(7, 15))
         self.tensor = torch.tensor(self.array)
-        self.x = self._copy(self.sketch.input("x", self.array))
-
-    def one(self, low, high):
-        return int(self.sketch.random.integers(low, high + 1))
-
-    def pair(self, low, high):
-        return [self.one(low, high), self.one(low, high)]
+        self.x = self._copy(self.input("x", self.array))
 
     def check(self, result, expected):
         result.shape = ir.Shape(expected.shape)  # as PyTorch's exporter knows it
-        model = optimise(self.sketch.finish(self._copy(self._copy(result))))
-        check_every_precision(model, self.sketch.inputs, {"output_0": expected.numpy()}, subsets=1)
+        model = optimise(self.finish(self._copy(self._copy(result))))
+        check_every_precision(model, self.inputs, {"output_0": expected.numpy()}, subsets=1)
 
     def _copy(self, x):
         identity = np.eye(shape(x)[1], dtype=np.float32)
-        return self.sketch("Conv", x, identity[..., None, None])
+        return self("Conv", x, identity[..., None, None])
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_convolution(seed):
     draw = Draw(seed)
     groups, pads = [1, 2, 3, 6][seed % 4], draw.pair(0, 3) + draw.pair(0, 3)
-    weight = draw.sketch.normal(groups * draw.one(1, 3), CHANNELS // groups, *draw.pair(1, 4))
-    bias, strides, dilations = draw.sketch.normal(len(weight)), draw.pair(1, 3), draw.pair(1, 2)
+    weight = draw.normal(groups * draw.one(1, 3), CHANNELS // groups, *draw.pair(1, 4))
+    bias, strides, dilations = draw.normal(len(weight)), draw.pair(1, 3), draw.pair(1, 2)
     padded = F.pad(draw.tensor, pads[1::2] + pads[::2])
     draw.check(
-        draw.sketch("Conv", draw.x, weight, bias, strides=strides, pads=pads, dilations=dilations, group=groups),
+        draw("Conv", draw.x, weight, bias, strides=strides, pads=pads, dilations=dilations, group=groups),
         F.conv2d(padded, torch.tensor(weight), torch.tensor(bias), strides, 0, dilations, groups),
     )
 
@@ -58,12 +52,12 @@ def test_convolution(seed):
 def test_transposed_convolution(seed):
     draw = Draw(seed)
     groups, dilations = [1, 1, 3, 6][seed % 4], draw.pair(1, 2) if seed % 3 == 0 else [1, 1]
-    weight = draw.sketch.normal(CHANNELS, draw.one(1, 3), *draw.pair(1, 5))
-    bias, strides, pads = draw.sketch.normal(weight.shape[1] * groups), draw.pair(1, 3), draw.pair(0, 2)
+    weight = draw.normal(CHANNELS, draw.one(1, 3), *draw.pair(1, 5))
+    bias, strides, pads = draw.normal(weight.shape[1] * groups), draw.pair(1, 3), draw.pair(0, 2)
     extra = [draw.one(0, stride - 1) for stride in strides]
     window = {"strides": strides, "pads": pads * 2, "dilations": dilations, "output_padding": extra}
     draw.check(
-        draw.sketch("ConvTranspose", draw.x, weight, bias, group=groups, **window),
+        draw("ConvTranspose", draw.x, weight, bias, group=groups, **window),
         F.conv_transpose2d(draw.tensor, *map(torch.tensor, (weight, bias)), strides, pads, extra, groups, dilations),
     )
 
@@ -75,10 +69,10 @@ def test_pooling(seed):
     pads = [draw.one(0, size // 2) for size in kernel]
     window = {"kernel_shape": kernel, "strides": strides, "pads": pads * 2, "ceil_mode": ceil}
     if seed % 3:
-        result = draw.sketch("AveragePool", draw.x, count_include_pad=counts, **window)
+        result = draw("AveragePool", draw.x, count_include_pad=counts, **window)
         draw.check(result, F.avg_pool2d(draw.tensor, kernel, strides, pads, bool(ceil), bool(counts)))
     else:
-        result = draw.sketch("MaxPool", draw.x, **window)
+        result = draw("MaxPool", draw.x, **window)
         draw.check(result, F.max_pool2d(draw.tensor, kernel, strides, pads, ceil_mode=bool(ceil)))
 
 
@@ -93,7 +87,7 @@ def test_resize(seed):
     size = draw.pair(1, 50)
     settings = {"mode": mode.removeprefix("bi"), "coordinate_transformation_mode": positions, "nearest_mode": "floor"}
     draw.check(
-        draw.sketch("Resize", draw.x, None, None, [*draw.array.shape[:2], *size], **settings),
+        draw("Resize", draw.x, None, None, [*draw.array.shape[:2], *size], **settings),
         F.interpolate(draw.tensor, size, mode=mode, align_corners=corners),
     )
 
@@ -101,7 +95,7 @@ def test_resize(seed):
 @pytest.mark.parametrize("seed", range(2 * SEEDS))
 def test_reshapes_and_transposes(seed):
     draw = Draw(seed)
-    x, array, random = draw.x, draw.array, draw.sketch.random
+    x, array, random = draw.x, draw.array, draw.random
     for _ in range(3):
         sizes = list(array.shape)
         for _ in range(draw.one(1, 3)):
@@ -112,6 +106,6 @@ def test_reshapes_and_transposes(seed):
                 part = math.gcd(sizes[axis], draw.one(1, 6))
                 sizes[axis : axis + 1] = random.permutation([part, sizes[axis] // part]).tolist()
         order = random.permutation(len(sizes)).tolist()
-        x = draw.sketch("Transpose", draw.sketch("Reshape", x, sizes), perm=order)
+        x = draw("Transpose", draw("Reshape", x, sizes), perm=order)
         array = array.reshape(sizes).transpose(order)
-    Written(draw.sketch.finish(x), targets=["mobile"]).check(draw.sketch.inputs, {"output_0": array})
+    Written(draw.finish(x), targets=["mobile"]).check(draw.inputs, {"output_0": array})

@@ -23,6 +23,12 @@ class Sketch:
         self._graph.append(self._end)
         return value
 
+    def one(self, low, high):
+        return int(self.random.integers(low, high + 1))
+
+    def pair(self, low, high):
+        return [self.one(low, high), self.one(low, high)]
+
     def normal(self, *sizes):
         return self.random.normal(size=sizes).astype(np.float32)
 
