@@ -3,6 +3,7 @@
 import importlib.util
 import inspect
 import sys
+import traceback
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +35,8 @@ def describe(name: str, module: nn.Module, examples: list[Tensor]) -> ModelSpec:
         with torch.no_grad():
             outputs = [key for key, _ in named_tensors(module(*(item.clone() for item in examples)))]
     except Exception as error:
-        raise AlightError(f"{name} fails on its own example inputs: {type(error).__name__}: {error}") from error
+        cause = f"{_failed_call(error)}: {type(error).__name__}: {error}"
+        raise AlightError(f"{name} fails on its own example inputs, in {cause}") from error
     if not outputs or len(set(outputs)) < len(outputs):
         raise AlightError(f"{name} must return a tensor, or tuples and dicts of tensors with distinct names.")
     names = _input_names(module, len(examples), outputs)
@@ -42,6 +44,15 @@ def describe(name: str, module: nn.Module, examples: list[Tensor]) -> ModelSpec:
     inputs = {key: {"shape": list(array.shape), "dtype": array.dtype.name} for key, array in example.items()}
     networks = {"network": Network(module, example, outputs)}
     return ModelSpec(name, networks, "tensors", {"inputs": inputs, "outputs": outputs}, [list(example.values())])
+
+
+def _failed_call(error: Exception) -> str:
+    """The innermost function that was given tensors, with their shapes: torchvision's own messages can be empty."""
+    for frame, _ in reversed(list(traceback.walk_tb(error.__traceback__))):
+        names, _, _, values = inspect.getargvalues(frame)
+        if shapes := [f"{name} {tuple(values[name].shape)}" for name in names if isinstance(values.get(name), Tensor)]:
+            return f"{frame.f_code.co_name} with {', '.join(shapes)}"
+    return "forward"
 
 
 def _input_names(module: nn.Module, count: int, outputs: list[str]) -> list[str]:
