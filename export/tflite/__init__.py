@@ -4,9 +4,9 @@ import onnx_ir as ir
 
 from ...calibration.encoding import Encoding
 from ...graph import layers, replaced
+from ...graph.lowering import lower
 from ..errors import Unsupported
 from .builtins import Refusal
-from .lowering import lower
 from .operators import OPERATORS
 from .writer import Writer
 

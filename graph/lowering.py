@@ -1,11 +1,13 @@
-"""Spells out, in simpler ONNX operators, those that TFLite has no builtin for. Each returns None to leave its node."""
+"""Spells out, in simpler ONNX operators, those that TFLite or TensorRT lacks. Each returns None to leave its node."""
 
 import math
 
 import numpy as np
 import onnx_ir as ir
 
-from ...graph import Builder, attribute, batch_norm_terms, constant, is_weighted, operand, output, shape
+from .builder import Builder
+from .layers import batch_norm_terms, is_weighted
+from .nodes import attribute, constant, operand, output, shape
 
 Lowered = ir.Value | None
 
@@ -149,7 +151,7 @@ def assignment(node: ir.Node, build: Builder) -> Lowered:
     if indices is None or attribute(node, "reduction", "none") != "none":
         return None
     depth = indices.shape[-1]
-    assigned = np.ravel_multi_index(tuple(indices.reshape(-1, depth).T), sizes[:depth], mode="wrap")
+    assigned = np.arange(math.prod(sizes[:depth])).reshape(sizes[:depth])[tuple(indices.reshape(-1, depth).T)]
     old, new = (build("Reshape", operand(node, index), [-1, *sizes[depth:]]) for index in (0, 2))
     return build("Reshape", _overwritten(build, old, new, 0, math.prod(sizes[:depth]), assigned), sizes)
 
