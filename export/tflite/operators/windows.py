@@ -5,7 +5,19 @@ from typing import Any
 import numpy as np
 import onnx_ir as ir
 
-from ....graph import Layer, attribute, bias, constant, is_depthwise, is_weighted, operand, shape, weight, window_pads
+from ....graph import (
+    Layer,
+    activation_bounds,
+    attribute,
+    bias,
+    constant,
+    is_depthwise,
+    is_weighted,
+    operand,
+    shape,
+    weight,
+    window_pads,
+)
 from ..builtins import Refusal, Tensor
 from ..file import schema
 from ..layouts import NHWC, plain
@@ -155,7 +167,7 @@ def _window(writer: Writer, layer: Layer, x: Tensor, kernel: Any) -> tuple[Tenso
     if needed.any() and not same:
         pads = np.pad(needed.T, ((1, 1), (0, 0)))
         inputs = [x, writer.file.integers(pads)]
-        if node.op_type == "MaxPool" and not _never_negative(layer):
+        if node.op_type == "MaxPool" and not _never_negative(operand(node)):
             inputs.append(writer.file.constant(np.array(-128 if x.grid else -np.inf, x.dtype), x.grid))
         x = writer.step("PAD" if len(inputs) == 2 else "PADV2", inputs, (pads.sum(1) + x.shape).tolist())
     padding = schema.Padding.SAME if same else schema.Padding.VALID
@@ -163,9 +175,14 @@ def _window(writer: Writer, layer: Layer, x: Tensor, kernel: Any) -> tuple[Tenso
     return x, options | {"fusedActivationFunction": activation(layer)}
 
 
-def _never_negative(layer: Layer) -> bool:
-    producer = operand(layer.node).producer()
-    return producer is not None and producer.op_type in ("Relu", "Sigmoid")
+def _never_negative(value: ir.Value | None) -> bool:
+    """Then zeros can pad a maximum, and XNNPACK takes PAD though not PADV2."""
+    node = value and value.producer()
+    if node is None:
+        return False
+    if node.op_type == "Concat":
+        return all(map(_never_negative, node.inputs))
+    return node.op_type == "Sigmoid" or activation_bounds(node) is not None
 
 
 OPERATORS = {
