@@ -82,6 +82,10 @@ def check_every_precision(model, inputs, expected, subsets=2):
         Written(model, "int8", plan.with_int8(chosen)).check(inputs, expected)
 
 
+def written_in(precision, model, inputs, targets=TARGETS):
+    return Written(model, precision, planned(model, inputs) if precision == "int8" else None, targets)
+
+
 def flatbuffer(content):
     return schema.ModelT.InitFromPackedBuf(content, 0)
 

@@ -2,36 +2,21 @@
 
 import numpy as np
 import onnx
-import onnx_ir as ir
 import pytest
 from alight.calibration.eligible import ranged_values
 from alight.export.targets import TARGETS
 from alight.graph import shape
 from alight.runtime.errors import AlightError
 
-from ..graph.graphs import Sketch, evaluate
+from ..graph.graphs import evaluate
 from ..kernels.sweep import CASES, HOSTILE_CASES, Case, check
-from .harness import Written, check_every_precision, flatbuffer, highest_rank, operators, planned
-
-FLOAT = ir.DataType.FLOAT
-
-
-def single_layer(case, tensors, fixed=(), **changes):
-    sketch = Sketch()
-    x, offset, mask = (
-        array if array is None or name in fixed else sketch.input(name, array)
-        for name, array in (("x", tensors.x), ("offset", tensors.offset), ("mask", tensors.mask))
-    )
-    attributes = {name: list(getattr(case, name)) for name in ("strides", "pads", "dilations")}
-    attributes |= {"group": case.groups, "offset_group": case.offset_groups} | changes
-    result = sketch("DeformConv", x, tensors.weight, offset, tensors.bias, mask, **attributes)
-    result.shape, result.type = ir.Shape([case.batch, case.out_channels, *case.out_size]), ir.TensorType(FLOAT)
-    return sketch.finish(result), sketch.inputs
+from .deform_cases import NETWORKS, network, single_layer, with_one_head, with_skips
+from .harness import Written, check_every_precision, flatbuffer, highest_rank, operators, written_in
 
 
 def sweep(case, precision, fixed=(), targets=TARGETS):
     model, inputs = single_layer(case, case.tensors(), fixed)
-    written = Written(model, precision, planned(model, inputs) if precision == "int8" else None, targets)
+    written = written_in(precision, model, inputs, targets)
     for name in written.variants:
         check(lambda *_, name=name: written.open(name)(inputs)["output_0"], case, precision)
     return written
@@ -68,62 +53,6 @@ def test_inputs_may_be_constants(fixed, precision):
     sweep(Case("constants", 12, 6, groups=2, offset_groups=3, batch=2), precision, fixed)
 
 
-def deformable(sketch, x, channels, offset=None, mask=None):
-    offset = offset or sketch("Mul", sketch.conv(x, 18, 3), 0.3)
-    weight, bias = sketch.parameters(x, channels, 3)
-    return sketch("DeformConv", x, weight, offset, bias, mask, pads=[1, 1, 1, 1])
-
-
-def in_series(sketch, x):
-    offset = sketch.conv(x, 18)
-    return [deformable(sketch, deformable(sketch, deformable(sketch, x, 8, offset), 6, offset), 4)]
-
-
-def in_parallel(sketch, x):
-    x = sketch("Relu", sketch.conv(x, 8, 3))
-    joined = sketch("Concat", deformable(sketch, x, 4), x, deformable(sketch, x, 5), axis=1)
-    return [sketch.conv(sketch("Relu", sketch.conv(joined, 8)), 3)]
-
-
-def with_skips(sketch, x):
-    stem = sketch("Relu", sketch.conv(x, 8, 3))
-    pooled = sketch("ReduceMean", stem, [2, 3], keepdims=0)
-    inner = sketch("Relu", sketch("Add", sketch.conv(deformable(sketch, stem, 8), 8), stem))
-    outer = sketch("Add", sketch("Add", deformable(sketch, inner, 8), stem), sketch.conv(x, 8))
-    return [sketch("Mul", sketch.conv(outer, 8), sketch("Reshape", pooled, [2, 8, 1, 1]))]
-
-
-def with_early_outputs(sketch, x):
-    stem = sketch.conv(x, 8)
-    result = deformable(sketch, stem, 4)
-    return [x, stem, result, result, sketch("Neg", sketch.normal(3))]
-
-
-def with_one_head(sketch, x):
-    x = sketch("Relu", sketch.conv(sketch("Relu", sketch.conv(x, 8, 3)), 8))
-    head = sketch("Mul", sketch.conv(x, 27, 3), 0.3)
-    mask = sketch("Sigmoid", sketch("Slice", head, [18], [27], [1]))
-    result = deformable(sketch, x, 8, sketch("Slice", head, [0], [18], [1]), mask)
-    return [sketch.conv(sketch("Relu", sketch.conv(sketch("Relu", result), 8)), 3)]
-
-
-def steering_another(sketch, x):
-    return [deformable(sketch, x, 4, sketch("Mul", deformable(sketch, x, 18), 0.3))]
-
-
-def steering_itself(sketch, x):
-    x = sketch.conv(x, 18)
-    return [deformable(sketch, x, 4, x)]
-
-
-def network(build):
-    sketch = Sketch()
-    return sketch.finish(*build(sketch, sketch.input("x", sketch.normal(2, 5, 10, 7)))), sketch.inputs
-
-
-NETWORKS = [in_series, in_parallel, with_skips, with_early_outputs, with_one_head, steering_another, steering_itself]
-
-
 @pytest.mark.parametrize("build", NETWORKS)
 def test_networks_match_onnx_runtimes_own_operator(build):
     model, inputs = network(build)
@@ -135,7 +64,7 @@ def test_offsets_and_masks_stay_in_float():
     node = next(node for node in model.graph if node.op_type == "DeformConv")
     head = next(other.outputs[0] for other in model.graph if shape(other.outputs[0])[1] == 27)
     assert not {head, node.inputs[2], node.inputs[4]} & set(ranged_values(model.graph).values())
-    written = Written(model, "int8", planned(model, inputs))
+    written = written_in("int8", model, inputs)
     for name, content in written.files.contents.items():
         if name.endswith(".tflite"):
             tensors = flatbuffer(content).subgraphs[0].tensors
