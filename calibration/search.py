@@ -21,7 +21,8 @@ def search(saved: Mapping[LayerId, float], harm: Callable[[Run], float], fits: C
     """
     if fits(tuple(saved)):
         return tuple(saved)
-    runs, accepted = _rank(saved, harm), [()]
+    runs = _rank(saved, harm)
+    accepted: list[Run] = [()]
 
     def too_many(count: int) -> bool:
         chosen = _worthwhile(sum(runs[:count], ()), saved)

@@ -1,6 +1,7 @@
 """Reads the weights of Google's .tflite files into the PyTorch networks, which declare their layers in file order."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,7 +14,7 @@ AXES = {Op.CONV_2D: (0, 3, 1, 2), Op.DEPTHWISE_CONV_2D: (3, 0, 1, 2), Op.FULLY_C
 
 
 def _parameters(data: bytes) -> Iterator[np.ndarray]:
-    model = schema.ModelT.InitFromPackedBuf(data, 0)
+    model: Any = schema.ModelT.InitFromPackedBuf(data, 0)
     graph = model.subgraphs[0]
     stored_as = {}
 

@@ -4,7 +4,8 @@ import struct
 import subprocess
 
 import numpy as np
-from alight.runtime.deform import DeformConv, Quantization
+from alight.runtime.deform import DeformConv
+from alight.runtime.quantization import Quantization
 
 from .sweep import CASES, HOSTILE_CASES, Case
 

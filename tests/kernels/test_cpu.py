@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from alight.runtime.deform import DeformConv, Quantization, instruction_sets
+from alight.runtime.deform import DeformConv, instruction_sets
+from alight.runtime.quantization import Quantization
 from numpy.testing import assert_array_equal
 
 from .cpu_paths import CPU_CASES, PRECISIONS, binding, inputs, make_layer, nchw

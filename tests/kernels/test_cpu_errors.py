@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from alight.runtime.deform import DeformConv, Quantization
+from alight.runtime.deform import DeformConv
+from alight.runtime.quantization import Quantization
 
 WEIGHT = np.ones((6, 4, 3, 3))
 INPUTS = {"x": np.ones((1, 5, 5, 4)), "offset": np.ones((1, 3, 3, 18)), "mask": np.ones((1, 3, 3, 9))}
