@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from ..calibration.plan import Plan
 from ..models import load_model
+from ..runtime.bundle import PRECISIONS
 from ..runtime.errors import AlightError, CheckFailed
 from ..runtime.files import staged
 from ..runtime.formats import encode_document
@@ -27,7 +28,6 @@ from .samples import own_samples, users_samples
 from .targets import TARGETS
 
 PathLike = str | os.PathLike[str]
-PRECISIONS = ("auto", "fp32", "fp16", "int8")
 FINEST_BUDGET = 1e-4  # the results of float32 engines differ from one another by a tenth of this
 
 
@@ -93,8 +93,8 @@ def export(
 def _check_options(targets: Sequence[str], precision: str, max_drop: float, samples: int, planned: bool) -> None:
     if unknown := set(targets) - TARGETS.keys():
         raise AlightError(f"There is no target {min(unknown)!r}. Choose from: {', '.join(TARGETS)}.")
-    if precision not in PRECISIONS:
-        raise AlightError(f"There is no precision {precision!r}. Choose from: {', '.join(PRECISIONS)}.")
+    if precision not in ("auto", *PRECISIONS):
+        raise AlightError(f"There is no precision {precision!r}. Choose from: auto, {', '.join(PRECISIONS)}.")
     if not FINEST_BUDGET <= max_drop < 1:
         raise AlightError(
             f"A budget of {max_drop:g} is impossible: --max-drop is a share of the metric, from {FINEST_BUDGET:g}, "

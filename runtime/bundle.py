@@ -14,6 +14,7 @@ from .quantization import Quantization
 
 FORMAT = 1
 MANIFEST = "manifest.json"
+PRECISIONS = ("fp32", "fp16", "int8")
 
 
 class TensorInfo(msgspec.Struct):
@@ -111,6 +112,9 @@ class Bundle:
                 raise bundle.damaged(f"{name} is missing")
         if not bundle.manifest.variants or not bundle.manifest.samples:
             raise bundle.damaged("its manifest lists no variant or no sample")
+        for variant in bundle.manifest.variants:
+            if variant.precision not in PRECISIONS or variant.networks.keys() != bundle.manifest.signatures.keys():
+                raise bundle.damaged(f"its manifest garbles {variant.name}")
         return bundle
 
     @property

@@ -83,9 +83,9 @@ def choose(bundle: Bundle, variants: list[Variant], threads: int) -> Choice:
 def _try(bundle: Bundle, variant: Variant, threads: int, calls: list[Call]) -> Trial:
     try:
         sessions = open_variant(variant, bundle.read, threads)
+        deviations = Deviations().replay(sessions, calls)  # which also warms the engine up
     except EngineRefuses as error:
-        return Trial(variant.name, 0, f"cannot be opened ({error})")
-    deviations = Deviations().replay(sessions, calls)  # which also warms the engine up
+        return Trial(variant.name, 0, f"is refused by its engine ({error})")
     timed = {call.network: functools.partial(sessions[call.network], call.inputs) for call in calls}
     clock = time.thread_time if threads == 1 else time.perf_counter  # the first ignores a busy machine
     seconds = sum(min(timeit.repeat(run, timer=clock, number=1, repeat=3)) for run in timed.values())

@@ -1,5 +1,6 @@
 """Samples with PyTorch's answers, and how far a set of sessions lies from them."""
 
+import functools
 import io
 from collections import defaultdict
 from collections.abc import Iterable
@@ -12,6 +13,8 @@ import numpy as np
 
 from .backends import Arrays, Session, Sessions
 from .bundle import Bundle, Deviation
+from .networks import EngineRefuses
+from .tasks import make_task, task_class
 
 # How far an output may lie from PyTorch's, as a share of its size. INT8 adds what its plan measured.
 TOLERANCES = {"fp32": 1e-4, "fp16": 1e-2, "int8": 1e-2}
@@ -80,7 +83,27 @@ class Sample:
 
 
 def stored_samples(bundle: Bundle) -> list[Sample]:
-    return [Sample.decode(bundle.read(name)) for name in bundle.manifest.samples]
+    samples = [Sample.decode(bundle.read(name)) for name in bundle.manifest.samples]
+    _rehearse(bundle, samples)
+    return samples
+
+
+def _rehearse(bundle: Bundle, samples: list[Sample]) -> None:
+    """No hash covers the manifest itself, so see that its settings make the task ask what PyTorch was asked."""
+    manifest, calls = bundle.manifest, {call.network: call for sample in samples for call in sample.calls}
+
+    def answer(call: Call, inputs: Arrays) -> Arrays:
+        if any(inputs[name].shape != array.shape for name, array in call.inputs.items()):
+            raise ValueError(f"{call.network} takes other shapes")
+        return call.outputs
+
+    task_class(manifest.task)
+    try:
+        sessions = {network: functools.partial(answer, calls[network]) for network in manifest.signatures}
+        task = make_task(manifest.task, sessions, manifest.settings)
+        task(task.prepare(samples[0].inputs))
+    except Exception as error:
+        raise bundle.damaged(f"its manifest does not fit its samples ({error})") from error
 
 
 def rms(array: np.ndarray) -> float:
@@ -110,7 +133,10 @@ class Deviations:
 
     def replay(self, sessions: Sessions, calls: Iterable[Call]) -> "Deviations":
         for call in calls:
-            self.add(call, sessions[call.network](call.inputs))
+            try:
+                self.add(call, sessions[call.network](call.inputs))
+            except Exception as error:  # engines share no class of error
+                raise EngineRefuses(f"{call.network}: {error}") from error
         return self
 
     def add(self, call: Call, outputs: Arrays) -> None:

@@ -20,6 +20,10 @@ class Instance(NamedTuple):
     def around(cls, points: np.ndarray) -> "Instance":
         return cls(points, max(float(np.linalg.norm(np.nanmax(points, 0) - np.nanmin(points, 0))), 1.0))
 
+    def distance(self, points: np.ndarray) -> float:
+        """The mean over the points that have a label."""
+        return float(np.linalg.norm(points - self.points, axis=1)[~np.isnan(self.points[:, 0])].mean())
+
 
 class _Image(msgspec.Struct):
     id: int | str

@@ -44,7 +44,7 @@ def judge(bundle: Bundle, spec: "ModelSpec | None", examples: Sequence[Example],
     def task_on(sessions: Sessions) -> Task[Any]:
         return make_task(manifest.task, sessions, manifest.settings)
 
-    reports, parities = {}, {}
+    reports, parities, stored = {}, {}, stored_samples(bundle)
     for variant in manifest.variants:
         try:
             opener, engine = host_engine(variant)
@@ -54,17 +54,17 @@ def judge(bundle: Bundle, spec: "ModelSpec | None", examples: Sequence[Example],
         report = VariantReport(name=variant.name, precision=variant.precision, engine=engine, size=bundle.size(variant))
         reports[variant.name] = report
         try:
-            parities[variant.name] = Parity(open_variant(variant, bundle.read, 1, opener), task_on, metric)
+            parity = Parity(open_variant(variant, bundle.read, 1, opener), task_on, metric)
+            for sample in stored:
+                parity.on_samples.replay(parity.sessions, sample.calls)
+                parity.run(sample.inputs)
+            parities[variant.name] = parity
         except EngineRefuses as error:
             report.failures.append(f"its engine refuses {error}")
     if not reports:
         raise MissingBackend(" ".join(notes))
 
-    stored, worst = stored_samples(bundle), WorstSamples(task_on({}), pictures if parities else 0)
-    for parity in parities.values():
-        for sample in stored:
-            parity.on_samples.replay(parity.sessions, sample.calls)
-            parity.run(sample.inputs)
+    worst = WorstSamples(task_on({}), pictures if parities else 0)
     reference, sessions = _reference(bundle, spec, parities) if examples else ("PyTorch's stored answers", {})
     calls: list[Call] = []
     task = task_on(recording(sessions, calls))

@@ -31,7 +31,7 @@ class HandsMetric(Metric):
         found = result.landmarks[..., :2]
         truths = [Instance.around(points) for points in reference.landmarks[..., :2]] if label is None else label
         weights = _certainty(reference) if label is None else np.ones(len(truths))
-        errors = np.array([[np.nanmean(np.linalg.norm(hand - t.points, axis=1)) for hand in found] for t in truths])
+        errors = np.array([[truth.distance(hand) for hand in found] for truth in truths])
         earned, matched, unmatched = 0.0, [], set(range(len(found)))
         while errors.size and np.isfinite(errors).any():  # the nearest pair first
             row, column = np.unravel_index(np.nanargmin(errors), errors.shape)
