@@ -1,0 +1,50 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from alight.export import export
+
+from . import tiny
+
+DATA = Path(os.environ.get("ALIGHT_TEST_DATA") or Path(__file__).parents[2] / "shared" / "data")
+
+
+def pytest_configure(config):
+    os.environ["ALIGHT_CACHE"] = str(Path(__file__).parents[1] / "build" / "test-cache")
+
+
+@pytest.fixture(scope="session")
+def hand_data():
+    if not (DATA / "hands").is_dir():
+        pytest.skip("the labelled hand photos are not here; ALIGHT_TEST_DATA names the folder that holds hands/")
+    return DATA / "hands"
+
+
+@pytest.fixture(scope="session")
+def hands_bundle(tmp_path_factory):
+    """The default export. Tests that change it take a copy."""
+    return export("hands", tmp_path_factory.mktemp("bundles") / "hands.alight").path
+
+
+@pytest.fixture(scope="session")
+def tiny_data(tmp_path_factory):
+    return tiny.write_samples(tmp_path_factory.mktemp("samples"), 40)
+
+
+@pytest.fixture(scope="session")
+def tiny_export(tmp_path_factory, tiny_data):
+    """A small model of a user's, in float and INT8."""
+    path = tmp_path_factory.mktemp("bundles") / "tiny.alight"
+    return export(tiny.MODEL, path, data=tiny_data, max_drop=tiny.BUDGET)
+
+
+@pytest.fixture
+def tiny_bundle(tiny_export, tmp_path):
+    return shutil.copytree(tiny_export.path, tmp_path / "tiny.alight")
+
+
+@pytest.fixture
+def cold_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("ALIGHT_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
