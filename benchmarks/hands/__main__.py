@@ -75,7 +75,7 @@ def cost_row(bundle: Path, data: Path) -> Row:
         "Model": f"`{bundle.stem}`",
         "Runtime, empty cache": cold,
         "Runtime, warm cache": warm,
-        "Export with `--data`": export_cost(bundle.stem, data),
+        f"Export on {len(images.find_files(data / 'calib'))} photos": export_cost(bundle.stem, data),
     }
 
 

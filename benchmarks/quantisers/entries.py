@@ -19,7 +19,7 @@ else:
     from alight.export import export
     from alight.runtime import files, load
 
-BUDGETS = (0.01, 0.003)
+BUDGETS = (0.01, 0.005)  # the default, and half of it
 EXPORT_SOURCES = ("calibration", "export", "graph", "models", "runtime", "validation")
 
 
