@@ -59,9 +59,18 @@ def normalise(node: ir.Node, build: Builder) -> Lowered:
     first = attribute(node, "axis", -1) % len(shape(x))
     if node.op_type == "InstanceNormalization":
         first, gain, shift = 2, _per_channel(node, gain), _per_channel(node, shift)
-    axes = list(range(first, len(shape(x))))
-    x = build("Sub", x, build("ReduceMean", x, axes))
-    variance = build("Add", build("ReduceMean", build("Mul", x, x), axes), attribute(node, "epsilon", 1e-5))
+    axes, split = list(range(first, len(shape(x)))), x.producer()
+    grouped = axes == [2, 3] and split is not None and split.op_type == "Reshape"
+
+    def mean(value: ir.Value) -> ir.Value:
+        if not grouped:
+            return build("ReduceMean", value, axes)
+        # By way of a value for each channel: with channels last, a group's few neighbours are slow to work on.
+        of_groups = build("ReduceMean", build("ReduceMean", value, [3]), [2])
+        return build("Mul", of_groups, np.ones([*shape(operand(node))[1:3], 1], np.float32))
+
+    x = build("Sub", x, mean(x))
+    variance = build("Add", mean(build("Mul", x, x)), attribute(node, "epsilon", 1e-5))
     x = build("Mul", x, build("Div", 1.0, build("Sqrt", variance)))
     x = build("Mul", x, gain) if (gain != 1).any() else x
     return build("Add", x, shift) if shift.any() else x

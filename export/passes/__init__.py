@@ -10,10 +10,12 @@ from .group_norm import separate_group_channels
 from .late_resize import resize_after_convolution
 from .nearest import gather_disputed_pixels
 from .pixels import dequantize_pixels
+from .split import slice_for_split
 
 PASSES = [
     pad_for_ceil_mode,
     separate_group_channels,
+    slice_for_split,
     fold_batch_norm,
     dequantize_pixels,
     resize_after_convolution,

@@ -38,7 +38,7 @@ BY_TYPE = {
     | _since(2, "ADD CONCATENATION DEQUANTIZE MAX_POOL_2D PAD PADV2 SLICE STRIDED_SLICE TRANSPOSE")
     | _since(2, "RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR")
     | _since(3, "CONV_2D DEPTHWISE_CONV_2D"),
-    "quantised uint8": _since(1, "DEQUANTIZE QUANTIZE"),
+    "quantised uint8": _since(1, "DEQUANTIZE"),
     "uint8": MOVES,
     "int32": INTEGERS | _since(1, "ADD DIV MUL SUB"),
     "int64": INTEGERS | {"ADD": 4, "SUB": 4, "MUL": 5},

@@ -100,6 +100,8 @@ class Writer:
     def _encode(self, value: ir.Value, tensor: Tensor, grid: Quantization | None) -> Tensor:
         if (tensor.grid == grid and tensor.dtype != np.uint8) or not (tensor.grid or grid):
             return tensor
+        if grid and tensor.dtype == np.uint8:  # XNNPACK takes both steps, but not the slower one from uint8 to int8
+            tensor = self._encode(value, tensor, None)
         dtype = np.dtype(np.int8 if grid else np.float32)
         result = self.file.tensor(f"{value.name}:{dtype}", tensor.shape, dtype, grid)
         return self.file.operator("QUANTIZE" if grid else "DEQUANTIZE", [tensor], result)

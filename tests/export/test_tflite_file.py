@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
+from alight.runtime.backends.litert import open_session
 from torch import nn
 
 from .corpus import CORPUS
@@ -110,13 +111,10 @@ def test_a_file_stands_alone(name):
     assert {(buffer.data.ctypes.data - start) % 16 for buffer in model.buffers[1:]} == {0}
 
 
-def test_pixels_reach_an_int8_layer_without_becoming_floats():
-    model = flatbuffer(mobile("pixels", "int8"))
-    (graph,) = model.subgraphs
-    first = next(op for op in graph.operators if BUILTINS[model.operatorCodes[op.opcodeIndex].builtinCode] == "CONV_2D")
-    before = [graph.tensors[op.outputs[0]].type for op in graph.operators[: graph.operators.index(first)]]
+def test_pixels_enter_as_bytes_and_reach_an_int8_layer_within_xnnpack():
+    (graph,) = flatbuffer(content := mobile("pixels", "int8")).subgraphs
     assert graph.tensors[graph.inputs[0]].type == schema.TensorType.UINT8
-    assert before == [schema.TensorType.INT8]
+    assert not open_session(content, 1).unaccelerated()
 
 
 @pytest.mark.parametrize("name", ["max_pool_after_relu", "max_pool_after_concat"])

@@ -235,3 +235,16 @@ def test_a_layer_that_is_wholly_dead_keeps_one_vector():
 def test_constant_channels_stay_where_no_bias_can_stand_for_them(read):
     sketch, x = start(0)
     assert_left_alone(passes.remove_dead_channels, sketch, *read(sketch, switched_off(sketch, x, 48, slice(32))))
+
+
+@seeded
+def test_a_split_becomes_slices(seed):
+    sketch, x = start(seed)
+    axis = sketch.one(-3, -1)
+    sizes = np.diff([0, *sorted(sketch.random.choice(range(1, shape(x)[axis]), 2, replace=False)), shape(x)[axis]])
+    node = sketch("Split", x, sizes.tolist(), axis=axis).producer()
+    node.resize_outputs(3)
+    for index, part in enumerate(node.outputs):
+        part.name = f"part_{index}"
+    graph = applied(passes.slice_for_split, sketch, node.outputs[2], sketch("Relu", node.outputs[0]))
+    assert (kinds(graph)["Split"], kinds(graph)["Slice"]) == (0, 2)

@@ -1,7 +1,6 @@
 """Operators that move values without changing them."""
 
 import numpy as np
-import onnx_ir as ir
 
 from ....graph import Layer, attribute, constant, operand, shape
 from ..builtins import Refusal
@@ -76,15 +75,17 @@ def take_slice(writer: Writer, layer: Layer) -> None:
     ranges = [range(size) for size in sizes]
     for axis, *bounds in zip(axes, starts, ends, steps, strict=True):
         ranges[axis] = ranges[axis][slice(*map(int, bounds))]
-    _write_ranges(writer, operand(node), layer.output, ranges)
-
-
-def split(writer: Writer, layer: Layer) -> None:
-    x, axis, start = operand(layer.node), attribute(layer.node, "axis", 0), 0
-    for part in layer.node.outputs:
-        ranges = [range(size) for size in shape(x)]
-        ranges[axis] = range(start, start := start + shape(part)[axis])
-        _write_ranges(writer, x, part, ranges)
+    layout, grid = writer.layout(operand(node)), writer.kept_grid(operand(node))
+    ranges = [ranges[axis] for axis in layout]
+    inputs = [writer.read(operand(node), layout, grid), writer.file.integers([item.start for item in ranges])]
+    if all(item.step == 1 for item in ranges):
+        inputs.append(writer.file.integers([len(item) for item in ranges]))
+        writer.write(layer.output, layout, "SLICE", inputs, None, grid)
+        return
+    inputs += [writer.file.integers([getattr(item, bound) for item in ranges]) for bound in ("stop", "step")]
+    to_the_front = sum(1 << axis for axis, item in enumerate(ranges) if item.stop < 0)
+    options = schema.StridedSliceOptionsT(endMask=to_the_front)
+    writer.write(layer.output, layout, "STRIDED_SLICE", inputs, options, grid)
 
 
 def gather(writer: Writer, layer: Layer) -> None:
@@ -108,20 +109,6 @@ def gather_points(writer: Writer, layer: Layer) -> None:
     writer.write(layer.output, plain(layer.output), "GATHER_ND", inputs)
 
 
-def _write_ranges(writer: Writer, x: ir.Value, result: ir.Value, ranges: list[range]) -> None:
-    layout, grid = writer.layout(x), writer.kept_grid(x)
-    ranges = [ranges[axis] for axis in layout]
-    inputs = [writer.read(x, layout, grid), writer.file.integers([item.start for item in ranges])]
-    if all(item.step == 1 for item in ranges):
-        inputs.append(writer.file.integers([len(item) for item in ranges]))
-        writer.write(result, layout, "SLICE", inputs, None, grid)
-        return
-    inputs += [writer.file.integers([getattr(item, bound) for item in ranges]) for bound in ("stop", "step")]
-    to_the_front = sum(1 << axis for axis, item in enumerate(ranges) if item.stop < 0)
-    options = schema.StridedSliceOptionsT(endMask=to_the_front)
-    writer.write(result, layout, "STRIDED_SLICE", inputs, options, grid)
-
-
 OPERATORS = {
     **dict.fromkeys(("Reshape", "Flatten", "Squeeze", "Unsqueeze"), reshape),
     **dict.fromkeys(("Expand", "Tile"), expand),
@@ -132,6 +119,5 @@ OPERATORS = {
     "Identity": identity,
     "Pad": pad,
     "Slice": take_slice,
-    "Split": split,
     "Transpose": transpose,
 }
