@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from ..runtime.progress import track
 from .plan import LayerId
 
-SPLITS = 24  # two trials each
+SPLITS = 16  # in each network; two trials each
 # Where INT8 does not fit whole, a network that saves less than this share of the time stays float while others
 # gain more. A detector's errors pass through thresholds, and no hundred samples rule out the rare result that flips.
 WORTHWHILE = 0.1
@@ -36,14 +36,20 @@ def search(saved: Mapping[LayerId, float], harm: Callable[[Run], float], fits: C
 
 
 def _rank(saved: Mapping[LayerId, float], harm: Callable[[Run], float]) -> list[Run]:
-    """Runs of neighbouring layers, the best bargain first. The most harmful run is halved, again and again."""
-    harms = {run: harm(run) for run in _by_network(saved)}
-    for _ in track(range(SPLITS), "Finding sensitive layers"):
+    """Runs of neighbouring layers, the best bargain first."""
+    harms = {run: found for network in _by_network(saved) for run, found in _split(network, harm).items()}
+    # Independent errors add as squares.
+    return sorted(harms, key=lambda run: harms[run] ** 2 / max(sum(saved[layer] for layer in run), 1e-4))
+
+
+def _split(network: Run, harm: Callable[[Run], float]) -> dict[Run, float]:
+    """Halves the most harmful run, again and again."""
+    harms = {network: harm(network)}
+    for _ in track(range(SPLITS), f"Finding sensitive layers in {network[0][0]}"):
         if worst := max((run for run in harms if len(run) > 1), key=harms.__getitem__, default=None):
             del harms[worst]
             harms |= {half: harm(half) for half in (worst[: len(worst) // 2], worst[len(worst) // 2 :])}
-    # Independent errors add as squares.
-    return sorted(harms, key=lambda run: harms[run] ** 2 / max(sum(saved[layer] for layer in run), 1e-4))
+    return harms
 
 
 def _worthwhile(chosen: Run, saved: Mapping[LayerId, float]) -> Run:

@@ -37,3 +37,10 @@ def test_it_finds_two_sensitive_layers_among_hundreds():
 def test_of_two_equally_harmful_layers_the_one_that_saves_less_stays_float():
     saved = {("net", "small"): 0.05, ("net", "large"): 0.4}
     assert searched(saved, dict.fromkeys(saved, 0.008), 0.01)[0] == (("net", "large"),)
+
+
+def test_a_fragile_network_does_not_keep_another_from_being_searched():
+    fragile, sturdy = ([(network, str(index)) for index in range(100)] for network in ("fragile", "sturdy"))
+    harms = dict.fromkeys(fragile, 0.1) | dict.fromkeys(sturdy, 1e-4) | {sturdy[40]: 0.02}
+    chosen, _ = searched(dict.fromkeys(harms, 1 / 400), harms, 0.01)
+    assert set(chosen) == set(sturdy) - {sturdy[40]}
