@@ -7,7 +7,7 @@ import sys
 
 from .commands import app
 
-EXPORT_EXTRA = {"torch", "onnx", "onnx_ir", "onnxscript", "jinja2"}
+EXPORT_EXTRA = {"torch", "torchvision", "onnx", "onnx_ir", "onnxscript", "jinja2"}
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """The commands and their options."""
 
+import re
 import shlex
 import sys
 from pathlib import Path
@@ -26,10 +27,11 @@ Settings = Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", hel
 
 @app.command()
 def export(
-    model: Annotated[str, Argument(help="hands, blazehand, or your own file.py:function.")],
+    model: Annotated[str, Argument(help="hands, blazehand, fire, or your own file.py:function.")],
     output: Annotated[Path | None, Option("--output", "-o", help="Default: MODEL.alight.")] = None,
     weights: Weights = None,
     data: Annotated[Path | None, Option(help="A folder of samples to calibrate and validate on.")] = None,
+    size: Annotated[str | None, Option(help="The input of fire, as 320 or 640x384. Default: 320.")] = None,
     target: Annotated[list[str] | None, Option(help="jetson, mobile or cpu; repeat it. Default: all.")] = None,
     precision: Annotated[str, Option(help="auto, fp32, fp16 or int8.")] = "auto",
     max_drop: Annotated[float, Option(help="How much of the task's metric INT8 may lose; 0.01 is a point.")] = 0.01,
@@ -46,6 +48,7 @@ def export(
         output,
         weights=weights,
         data=data,
+        size=_sides(size) if size else None,
         targets=target,
         precision=precision,
         max_drop=max_drop,
@@ -125,6 +128,30 @@ def run(
 
 
 @app.command()
+def train(
+    model: Annotated[str, Argument(help="fire.")],
+    data: Annotated[Path, Option(help="A labelled data set.")],
+    output: Annotated[Path | None, Option("--output", "-o", help="The run's folder. Default: MODEL.run.")] = None,
+    weights: Annotated[Path | None, Option(help="A checkpoint to start from. Default: the model's own.")] = None,
+    scratch: Annotated[bool, Option("--scratch", help="Start from random weights.")] = False,
+    epochs: Annotated[int | None, Option(help="Default: the model's own, unless --minutes is given.")] = None,
+    minutes: Annotated[float | None, Option(help="A time budget, which the schedule is fitted to.")] = None,
+    batch_size: Annotated[int | None, Option(help="Default: the model's own.")] = None,
+    learning_rate: Annotated[float | None, Option(help="Default: the model's own.")] = None,
+    seed: int = 0,
+    device: Annotated[str | None, Option(help="cpu, cuda or cuda:N. Default: a GPU if there is one.")] = None,
+) -> None:
+    """Train or fine-tune a model. The same command again resumes it."""
+    from ..training import train
+    from . import display
+
+    options = {"epochs": epochs, "minutes": minutes, "batch_size": batch_size, "learning_rate": learning_rate}
+    path, best = train(model, data, output, weights=weights, scratch=scratch, seed=seed, device=device, **options)
+    following = shlex.join(["alight", "export", model, "--weights", str(path), "--data", str(data)])
+    display.say(f"The best weights, from epoch {best.epoch:.1f}, score {best.score:.4f}. Next: {following}")
+
+
+@app.command()
 def inspect(bundle: BundlePath, json: Json = False) -> None:
     """Show what a bundle holds, once its files have matched their hashes."""
     from ..runtime import Bundle
@@ -149,6 +176,12 @@ def demo(output: Annotated[Path, Option("--output", "-o", help="The bundle to wr
     display.report(report)
     display.benchmark(bench(path, threads=1, runs=100))
     display.say(f"The report is {path / 'report.html'}. Next: alight run {shlex.quote(str(path))} PHOTO --save out.jpg")
+
+
+def _sides(size: str) -> tuple[int, int]:
+    if not (found := re.fullmatch(r"(\d+)(?:[xX×](\d+))?", size)):
+        raise typer.BadParameter("--size is a side, or a width and a height, as in 320 or 640x384.")
+    return int(found[1]), int(found[2] or found[1])
 
 
 def _parsed(settings: list[str] | None) -> dict[str, Any]:

@@ -48,6 +48,7 @@ def export(
     *,
     weights: PathLike | None = None,
     data: PathLike | None = None,
+    size: int | tuple[int, int] | None = None,
     targets: Sequence[str] | None = None,
     precision: str = "auto",
     max_drop: float = 0.01,
@@ -55,14 +56,17 @@ def export(
     keep_float: Sequence[str] = (),
     samples: int = 2,
 ) -> Exported:
-    """Export a built-in model or `file.py:function`. At most `samples` of the files in `data` go into the bundle."""
+    """Export a built-in model or `file.py:function`. At most `samples` of the files in `data` go into the bundle.
+
+    `size` is the input's side, or its width and height, for a model that takes any.
+    """
     chosen = [name for name in TARGETS if name in (targets or TARGETS)]
     _check_options(targets or chosen, precision, max_drop, samples, bool(plan or keep_float))
     path = Path(output or f"{Path(model.rpartition(':')[0] or model).stem}.alight")
     check_replaceable(path)
-    spec = load_model(model, weights)
+    spec = load_model(model, weights, (size, size) if isinstance(size, int) else size)
     given = None if plan is None else Plan.read(Path(plan), spec.weights)
-    examples = [] if data is None else read_data(data, spec.task)
+    examples = [] if data is None else read_data(data, spec.task, spec.settings)
     models = {name: optimise(capture(network)) for name, network in track(spec.networks.items(), "Capturing")}
     contents = Contents(spec, models, chosen, precision, max_drop, own_samples(spec))
 

@@ -18,7 +18,7 @@ from ..runtime.machine import this_machine
 from ..runtime.networks import open_variant
 from ..runtime.progress import log, track
 from ..runtime.samples import Call, Deviations, recording
-from ..validation.data import Example
+from ..validation.data import Example, own_split
 from ..validation.drop import Comparison
 from ..validation.metrics import metric_for
 from ..validation.parity import Parity
@@ -32,7 +32,10 @@ RANKING_SAMPLES = 32
 
 @dataclass(frozen=True)
 class Split:
-    """Half of the data sets the ranges, a quarter steers the search, and a quarter is kept for the verdict."""
+    """Half of the data sets the ranges, a quarter steers the search, and a quarter is kept for the verdict.
+
+    A data set's own validation samples give the verdict, if it has any.
+    """
 
     ranges: list[Example]
     search: list[Example]
@@ -40,8 +43,10 @@ class Split:
 
     @classmethod
     def of(cls, examples: list[Example]) -> "Split":
-        roles = {role: [] for role in MOST}
-        for example, role in zip(examples, itertools.cycle(["ranges", "search", "verdict", "ranges"]), strict=False):
+        rest, held_out = own_split(examples)
+        roles = {"ranges": [], "search": [], "verdict": held_out}
+        turns = ["ranges", "search"] if held_out else ["ranges", "search", "verdict", "ranges"]
+        for example, role in zip(rest, itertools.cycle(turns), strict=False):
             roles[role].append(example)
         return cls(**{role: spread(found, MOST[role]) for role, found in roles.items()})
 
@@ -57,11 +62,11 @@ class Planner:
     """Its reference is the float graph, which export has already checked against PyTorch and which runs faster."""
 
     def __init__(self, spec: ModelSpec, models: Mapping[str, ir.Model], targets: list[str], split: Split) -> None:
-        self.spec, self.models, self.split, self.metric = spec, models, split, metric_for(spec.task)
+        self.spec, self.models, self.split, self.metric = spec, models, split, metric_for(spec.task, spec.settings)
         self.targets = [name for name in targets if TARGETS[name].takes_int8]
         self.held_out = split.search or split.ranges
         self._float = next(iter(self._open(None, self.targets[:1]).values()))
-        self._task, self._answers = spec.task_on(self._float), {}
+        self._task, self._answers = self.metric.task_on(self._float), {}
 
     def calibrate(self) -> Plan:
         return calibrate(self.models, self._calls, self.spec.name, self.spec.weights)
@@ -94,9 +99,9 @@ class Planner:
 
     def with_evidence(self, plan: Plan, max_drop: float) -> Plan:
         opened = self._open(None, self.targets) | self._open(plan, self.targets)
-        parities = {name: Parity(sessions, self.spec.task_on, self.metric) for name, sessions in opened.items()}
+        parities = {name: Parity(sessions, self.metric) for name, sessions in opened.items()}
         calls: list[Call] = []
-        task = self.spec.task_on(recording(self._float, calls))
+        task = self.metric.task_on(recording(self._float, calls))
         for example in track(self.held_out, "Measuring the plan"):
             calls.clear()
             answer = task(inputs := task.prepare([example.path]))
@@ -132,7 +137,7 @@ class Planner:
             yield from calls
 
     def _drop(self, sessions: Sessions, examples: Iterable[Example], labels: bool = True) -> float | None:
-        task, comparison = self.spec.task_on(sessions), Comparison(self.metric)
+        task, comparison = self.metric.task_on(sessions), Comparison(self.metric)
         for example in examples:
             inputs = task.prepare([example.path])
             comparison.add(task(inputs), self._answer(example, inputs), example.label if labels else None)

@@ -1,6 +1,8 @@
 """The models that Alight ships. Each is a folder whose `model.py` has a function `build(weights) -> ModelSpec`."""
 
 import importlib
+import importlib.util
+import inspect
 import os
 import pkgutil
 from pathlib import Path
@@ -9,22 +11,43 @@ from typing import TYPE_CHECKING
 from ..runtime.errors import AlightError
 
 if TYPE_CHECKING:
+    from .recipe import Recipe
     from .spec import ModelSpec
+
+PathLike = str | os.PathLike[str]
 
 
 def built_in() -> list[str]:
     return sorted({module.name.replace("_", "-") for module in pkgutil.iter_modules(__path__) if module.ispkg})
 
 
-def load_model(name: str, weights: str | os.PathLike[str] | None = None) -> "ModelSpec":
-    """`name` is a built-in model, or the user's own `file.py:function`."""
-    path = None if weights is None else Path(weights)
-    if path and not path.exists():
-        raise AlightError(f"There are no weights at {path}.")
-    if name in built_in():
-        return importlib.import_module(f".{name.replace('-', '_')}.model", __name__).build(path)
-    if ":" not in name:
+def load_model(name: str, weights: PathLike | None = None, size: tuple[int, int] | None = None) -> "ModelSpec":
+    """`name` is a built-in model, or the user's own `file.py:function`. `size` is the input's width and height."""
+    path = _existing(weights)
+    if name not in built_in() and ":" not in name:
         raise AlightError(f"There is no model {name!r}. Choose {', '.join(built_in())} or your own file.py:function.")
-    from .own import build
+    build = importlib.import_module(_module(name, "model") if name in built_in() else f"{__name__}.own").build
+    if size and "size" not in inspect.signature(build).parameters:
+        raise AlightError(f"{name} has a fixed input size, and takes no --size.")
+    return build(*([] if name in built_in() else [name]), path, *([size] if size else []))
 
-    return build(name, path)
+
+def load_recipe(name: str, data: Path, weights: PathLike | None, scratch: bool) -> "Recipe":
+    """A model that can be trained has a `recipe.py` with a `RECIPE`, and its `model.py` names its `WEIGHTS`."""
+    trainable = [other for other in built_in() if importlib.util.find_spec(_module(other, "recipe"))]
+    if name not in trainable:
+        raise AlightError(f"Alight has no recipe to train {name!r}. It trains: {', '.join(trainable)}.")
+    if scratch and weights:
+        raise AlightError("Start from --weights or from --scratch, not both.")
+    start = None if scratch else _existing(weights) or importlib.import_module(_module(name, "model")).WEIGHTS
+    return importlib.import_module(_module(name, "recipe")).RECIPE(data, start)
+
+
+def _module(name: str, part: str) -> str:
+    return f"{__name__}.{name.replace('-', '_')}.{part}"
+
+
+def _existing(weights: PathLike | None) -> Path | None:
+    if weights is not None and not Path(weights).exists():
+        raise AlightError(f"There are no weights at {weights}.")
+    return None if weights is None else Path(weights)

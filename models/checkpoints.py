@@ -8,6 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from ..runtime.errors import AlightError
+from ..runtime.files import write_file
+
+FORMAT = 1
 
 
 def read_checkpoint(path: Path) -> Mapping[str, Tensor]:
@@ -19,6 +22,23 @@ def read_checkpoint(path: Path) -> Mapping[str, Tensor]:
         raise AlightError(
             f"Cannot read {path}: it is not a safetensors file or a .pt file of plain tensors."
         ) from error
+
+
+def read_metadata(path: Path) -> dict[str, str]:
+    """What `write_checkpoint` stored beside the tensors; nothing, for a file that another program wrote."""
+    if path.suffix.lower() != ".safetensors":
+        return {}
+    with safetensors.safe_open(path, "pt") as file:
+        metadata = file.metadata() or {}
+    if metadata.get("alight", str(FORMAT)) != str(FORMAT):
+        raise AlightError(f"{path} has format {metadata['alight']}, and this Alight reads {FORMAT}: upgrade Alight.")
+    return metadata if "alight" in metadata else {}
+
+
+def write_checkpoint(path: Path, module: nn.Module, metadata: Mapping[str, str]) -> None:
+    """In half precision."""
+    state = {name: (t.half() if t.is_floating_point() else t).contiguous() for name, t in module.state_dict().items()}
+    write_file(path, safetensors.torch.save(state, {"alight": str(FORMAT), **metadata}))
 
 
 def load_strictly(module: nn.Module, state: Mapping[str, Tensor], source: Path) -> None:

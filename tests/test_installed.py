@@ -24,6 +24,8 @@ RUNTIME_WITHOUT_ENGINES = [
     "msgspec",
     "opencv-python-headless",
     "pillow",
+    "pycocotools",
+    "pyyaml",
     "platformdirs",
     "rich",
     "safetensors",

@@ -1,7 +1,6 @@
 """One variant's examination: its raw outputs and its final results, beside the reference's, sample by sample."""
 
 import time
-from collections.abc import Callable
 from statistics import median
 from typing import Any
 
@@ -10,15 +9,15 @@ import numpy as np
 from ..runtime.backends import Sessions
 from ..runtime.bundle import Variant
 from ..runtime.samples import Call, Deviations, Gap, recording
-from ..runtime.tasks import Inputs, Task
+from ..runtime.tasks import Inputs
 from .drop import Comparison
 from .metrics import Metric
 
 
 class Parity:
-    def __init__(self, sessions: Sessions, make_task: Callable[[Sessions], Task[Any]], metric: Metric) -> None:
+    def __init__(self, sessions: Sessions, metric: Metric) -> None:
         self.sessions, self._calls = sessions, []
-        self.task = make_task(recording(sessions, self._calls))
+        self.task = metric.task_on(recording(sessions, self._calls))
         self.on_samples, self.on_data = Deviations(), Deviations()
         self.gated, self.agreement, self.labelled = Comparison(metric), Comparison(metric), Comparison(metric)
         self._seconds: list[float] = []

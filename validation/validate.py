@@ -2,17 +2,17 @@
 
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ..runtime.backends import MissingBackend, Sessions
 from ..runtime.bundle import Bundle, Variant
 from ..runtime.errors import AlightError
 from ..runtime.machine import this_machine
 from ..runtime.networks import EngineRefuses, open_variant
-from ..runtime.progress import track
+from ..runtime.progress import log, track
 from ..runtime.samples import Call, recording, stored_samples
-from ..runtime.tasks import Task, make_task
-from .data import Example, read_data
+from ..runtime.tasks import make_task
+from .data import Example, own_split, read_data
 from .engines import host_engine
 from .metrics import metric_for
 from .original import original
@@ -34,16 +34,15 @@ def validate(
     """`model` and `weights` are what export was given; a built-in model with its default weights needs neither."""
     bundle = Bundle.open(path)
     bundle.verify()
-    examples = [] if data is None else read_data(data, bundle.manifest.task)
-    return judge(bundle, original(bundle, model, weights), examples)
+    rest, held_out = own_split([] if data is None else read_data(data, bundle.manifest.task, bundle.manifest.settings))
+    if held_out:
+        log.info("Using the %d samples of the data's validation split, and not the other %d.", len(held_out), len(rest))
+    return judge(bundle, original(bundle, model, weights), held_out or rest)
 
 
 def judge(bundle: Bundle, spec: "ModelSpec | None", examples: Sequence[Example], pictures: int = PICTURES) -> Report:
-    manifest, metric, notes = bundle.manifest, metric_for(bundle.manifest.task), []
-
-    def task_on(sessions: Sessions) -> Task[Any]:
-        return make_task(manifest.task, sessions, manifest.settings)
-
+    manifest, notes = bundle.manifest, []
+    metric = metric_for(manifest.task, manifest.settings)
     reports, parities, stored = {}, {}, stored_samples(bundle)
     for variant in manifest.variants:
         try:
@@ -54,7 +53,7 @@ def judge(bundle: Bundle, spec: "ModelSpec | None", examples: Sequence[Example],
         report = VariantReport(name=variant.name, precision=variant.precision, engine=engine, size=bundle.size(variant))
         reports[variant.name] = report
         try:
-            parity = Parity(open_variant(variant, bundle.read, 1, opener), task_on, metric)
+            parity = Parity(open_variant(variant, bundle.read, 1, opener), metric)
             for sample in stored:
                 parity.on_samples.replay(parity.sessions, sample.calls)
                 parity.run(sample.inputs)
@@ -64,10 +63,10 @@ def judge(bundle: Bundle, spec: "ModelSpec | None", examples: Sequence[Example],
     if not reports:
         raise MissingBackend(" ".join(notes))
 
-    worst = WorstSamples(task_on({}), pictures if parities else 0)
+    worst = WorstSamples(make_task(manifest.task, {}, manifest.settings), pictures if parities else 0)
     reference, sessions = _reference(bundle, spec, parities) if examples else ("PyTorch's stored answers", {})
     calls: list[Call] = []
-    task = task_on(recording(sessions, calls))
+    task = metric.task_on(recording(sessions, calls))
     for example in track(examples if parities else [], "Validating"):
         calls.clear()
         answer = task(inputs := task.prepare([example.path]))

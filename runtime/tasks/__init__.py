@@ -30,7 +30,7 @@ class Result:
     timings: dict[str, float] = field(default_factory=dict, kw_only=True, repr=False)
 
     def arrays(self) -> Arrays:
-        return {item.name: getattr(self, item.name) for item in fields(self) if item.name != "timings"}
+        return {item.name: getattr(self, item.name) for item in fields(self) if not item.kw_only}
 
 
 class Task(ABC, Generic[R]):

@@ -67,7 +67,7 @@ class Mean(Metric):
 def test_the_interval_holds_the_true_drop_nine_times_in_ten(count):
     random, covered = np.random.default_rng(0), []
     for _ in range(200):
-        comparison = Comparison(Mean())
+        comparison = Comparison(Mean("", {}))
         for score in random.normal(0.98, 0.01, count):
             comparison.add(score, 1, None)
         found = comparison.drop()

@@ -2,13 +2,23 @@
 
 import importlib
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
+
+from ...runtime.backends import Sessions
+from ...runtime.tasks import Task, make_task
 
 
 class Metric(ABC):
     description: ClassVar[str]
+    overrides: ClassVar[dict[str, Any]] = {}  # of the task's settings, while it is judged
+
+    def __init__(self, task: str, settings: Mapping[str, Any]) -> None:
+        self.task, self.settings = task, settings
+
+    def task_on(self, sessions: Sessions) -> Task[Any]:
+        return make_task(self.task, sessions, {**self.settings, **self.overrides})
 
     def read_labels(self, folder: Path, files: list[Path]) -> dict[Path, Any]:
         return {}
@@ -25,5 +35,5 @@ class Metric(ABC):
         return {}
 
 
-def metric_for(task: str) -> Metric:
-    return importlib.import_module(f".{task}", __name__).METRIC()
+def metric_for(task: str, settings: Mapping[str, Any] | None = None) -> Metric:
+    return importlib.import_module(f".{task}", __name__).METRIC(task, settings or {})

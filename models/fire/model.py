@@ -1,0 +1,41 @@
+"""`fire`: PDENet under the detection task."""
+
+import json
+from pathlib import Path
+
+from torch import nn
+
+from ...runtime.errors import AlightError
+from ...runtime.tasks.detection.letterbox import letterbox
+from ..checkpoints import load_strictly, read_checkpoint, read_metadata
+from ..spec import ModelSpec, PixelNetwork
+from .drawn import drawn_fire
+from .network import PDENet
+
+CLASSES = ["fire", "smoke"]
+SIDE, LARGEST_SIDE = 320, 2048
+WEIGHTS = Path(__file__).with_name("weights.safetensors")
+
+
+def build(weights: Path | None, size: tuple[int, int] = (SIDE, SIDE)) -> ModelSpec:
+    if not all(side % 32 == 0 and 64 <= side <= LARGEST_SIDE for side in size):
+        raise AlightError(
+            f"Each side of --size is a multiple of 32 from 64 to {LARGEST_SIDE}, not {size[0]}x{size[1]}."
+        )
+    return detector(*read_detector(weights or WEIGHTS), size)
+
+
+def read_detector(path: Path) -> tuple[PDENet, list[str]]:
+    """A checkpoint that does not name its classes has fire and smoke."""
+    state = read_checkpoint(path)
+    classes = json.loads(read_metadata(path).get("classes", "null")) or CLASSES
+    load_strictly(module := PDENet(len(classes)), state, path)
+    return module, classes
+
+
+def detector(module: nn.Module, classes: list[str], size: tuple[int, int] = (SIDE, SIDE)) -> ModelSpec:
+    pictures = [drawn_fire(), drawn_fire((300, 400), seed=1)]
+    network = PixelNetwork(module, {"image": letterbox(pictures[0], *size).pixels}, ["logits", "sides"])
+    settings = {"size": list(size), "classes": classes}
+    samples = [[picture] for picture in pictures]
+    return ModelSpec("fire", {"detector": network}, "detection", settings, [*samples], WEIGHTS.with_name("plan.json"))

@@ -1,0 +1,146 @@
+"""The training loop: seeded, resumable, and bounded by epochs, by time or by both."""
+
+import copy
+import math
+import os
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+import torch
+from torch import nn
+
+from ..models import load_recipe
+from ..models.checkpoints import write_checkpoint
+from ..models.recipe import Recipe
+from ..runtime.errors import AlightError
+from ..runtime.files import sha256
+from ..runtime.progress import log, track
+from ..validation.metrics import metric_for
+from .device import choose_device, quick_arithmetic
+from .optimiser import Optimiser
+from .run import BEST, Evaluation, Run, Settings, open_run, save_run
+
+PathLike = str | os.PathLike[str]
+EVALUATIONS = 10  # in a run
+SAVE_EVERY = 60  # seconds
+TICKS = 1000  # of the progress bar
+TUNING = 0.3  # of the learning rate, for weights that are already trained
+
+
+class Trained(NamedTuple):
+    weights: Path
+    best: Evaluation
+
+
+def train(
+    model: str,
+    data: PathLike,
+    output: PathLike | None = None,
+    *,
+    weights: PathLike | None = None,
+    scratch: bool = False,
+    epochs: int | None = None,
+    minutes: float | None = None,
+    batch_size: int | None = None,
+    learning_rate: float | None = None,
+    seed: int = 0,
+    device: str | None = None,
+) -> Trained:
+    """Fine-tune the model's own weights, or `weights`, or train from `scratch`. The same call again resumes the run.
+
+    The schedule ends with `epochs` or with `minutes`, whichever comes first.
+    """
+    given = {"epochs": epochs, "minutes": minutes, "batch-size": batch_size, "learning-rate": learning_rate}
+    if wrong := [name for name, value in given.items() if value is not None and not 0 < value < math.inf]:
+        raise AlightError(f"--{wrong[0]} must be above 0, not {given[wrong[0]]}.")
+    if not 0 <= seed < 2**32:
+        raise AlightError(f"--seed is a number from 0 to {2**32 - 1}, not {seed}.")
+    folder, place = Path(output or f"{model}.run"), choose_device(device)
+    torch.manual_seed(seed)
+    recipe = load_recipe(model, Path(data), weights, scratch)
+    settings = Settings(
+        model=model,
+        data=sha256(repr([(example.name, example.label) for example in recipe.training + recipe.held_out]).encode()),
+        start="scratch" if scratch else recipe.spec(copy.deepcopy(recipe.module)).weights,
+        seed=seed,
+        batch_size=batch_size or recipe.batch_size,
+        learning_rate=learning_rate or recipe.learning_rate * (1 if scratch else TUNING),
+        epochs=epochs or (None if minutes else recipe.epochs),
+        minutes=minutes,
+    )
+    run, state = open_run(folder, settings)
+    module = recipe.module.train().requires_grad_().to(place, memory_format=torch.channels_last)  # pyright: ignore
+    optimiser = Optimiser(module, settings.learning_rate)
+    if state:
+        optimiser.restore(state)
+        log.info("%s is finished." if run.finished else "Resuming %s.", folder)
+    if not run.finished:
+        log.info("Training on %d samples on %s; %d judge it.", len(recipe.training), place, len(recipe.held_out))
+        for _ in track(_Loop(recipe, optimiser, run, folder, place).ticks(), "Training", TICKS):
+            pass
+    return Trained(folder / BEST, max(reversed(run.history), key=lambda found: found.score))
+
+
+class _Loop:
+    def __init__(self, recipe: Recipe, optimiser: Optimiser, run: Run, folder: Path, device: torch.device) -> None:
+        self.recipe, self.optimiser, self.run, self.folder, self.device = recipe, optimiser, run, folder, device
+        self.steps_in_epoch = math.ceil(len(recipe.training) / run.settings.batch_size)
+
+    @property
+    def progress(self) -> float:
+        epochs, minutes = self.run.settings.epochs or math.inf, self.run.settings.minutes or math.inf
+        return min(max(self.run.step / self.steps_in_epoch / epochs, self.run.seconds / 60 / minutes), 1)
+
+    def ticks(self) -> Iterator[None]:
+        run, shown, losses = self.run, 0, []
+        origin, saved = time.monotonic() - run.seconds, run.seconds
+        while not run.finished:
+            before = self.progress
+            losses.append(self._step(before))
+            run.step, run.seconds = run.step + 1, time.monotonic() - origin
+            run.finished = self.progress == 1
+            if run.finished or int(self.progress * EVALUATIONS) > int(before * EVALUATIONS):
+                self._evaluate(float(np.mean(losses)))
+                losses, saved = [], -math.inf
+            if run.seconds - saved > SAVE_EVERY:
+                save_run(self.folder, run, self.optimiser.state())
+                saved = run.seconds
+            while shown < self.progress * TICKS:
+                shown += 1
+                yield
+
+    def _step(self, progress: float) -> float:
+        """All its randomness follows from the seed and the step, so a resumed run goes on as if never stopped."""
+        settings, (epoch, place) = self.run.settings, divmod(self.run.step, self.steps_in_epoch)
+        order = np.random.default_rng([settings.seed, 0, epoch]).permutation(len(self.recipe.training))
+        indices = order.take(place * settings.batch_size + np.arange(settings.batch_size), mode="wrap")
+        random = np.random.default_rng([settings.seed, 1, self.run.step])
+        torch.manual_seed(random.integers(2**63))
+        batch = [tensor.to(self.device) for tensor in self.recipe.batch(indices.tolist(), progress, random)]
+        with quick_arithmetic(self.device):
+            loss = self.recipe.loss(batch, progress)
+        if not self.optimiser.step(loss, self.run.step, progress):
+            raise AlightError(f"Training diverged at step {self.run.step}. Start anew with a lower --learning-rate.")
+        return loss.item()
+
+    def _evaluate(self, loss: float) -> None:
+        """As users will run it: through the task, with the weights rounded as they are stored."""
+        module: nn.Module = copy.deepcopy(self.optimiser.average).half().float().cpu()
+        spec = self.recipe.spec(module)
+        metric = metric_for(spec.task, spec.settings)
+        task, records = metric.task_on(spec.sessions), []
+        for example in self.recipe.held_out:
+            result = task(task.prepare([example.path]))
+            records.append(metric.record(result, result, example.label))
+        found = Evaluation(self.run.step / self.steps_in_epoch, self.run.seconds / 60, loss, metric.score(records))
+        best = all(found.score >= earlier.score for earlier in self.run.history)
+        if best:
+            write_checkpoint(self.folder / BEST, module, self.recipe.metadata)
+        self.run.history.append(found)
+        log.info(
+            "Epoch %.1f, %.1f minutes: loss %.3f, score %.4f%s", *msgspec.structs.astuple(found), ", the best" * best
+        )

@@ -1,0 +1,114 @@
+"""Reads box labels in the YOLO layout: a text file for each image, and the classes' names in data.yaml."""
+
+import functools
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import yaml
+
+from ..runtime.errors import AlightError
+from ..runtime.progress import log
+
+NAME_FILES = ("data.yaml", "data.yml", "dataset.yaml", "classes.txt")
+
+
+class Objects(NamedTuple):
+    boxes: np.ndarray  # (n, 4): x1, y1, x2, y2, as shares of the image's width and height
+    classes: np.ndarray
+
+
+def read_names(folder: Path) -> tuple[Path, list[str]] | None:
+    """From this folder, or from the data set's root if this is its images/val or val/images."""
+    folder = folder.absolute()
+    inside = "images" in (folder.name.casefold(), folder.parent.name.casefold())
+    for root in [folder, folder / "labels", *folder.parents[: 2 if inside else 1]]:
+        files = _listing(root)
+        if path := next((files[name] for name in NAME_FILES if name in files), None):
+            return path, _names(path)
+    return None
+
+
+def read_objects(folder: Path, images: list[Path], classes: list[str]) -> dict[Path, Objects]:
+    """Numbered as in `classes`, whichever order the data set has them in. Empty if no image has a label file."""
+    listing = functools.cache(_listing)
+    files = {}
+    for image in images:
+        places = (listing(place).get(f"{image.stem}.txt".casefold()) for place in _label_folders(image, listing))
+        files[image] = next(filter(None, places), None)
+    if not any(files.values()):
+        return {}
+    if missing := [image for image, file in files.items() if file is None]:
+        log.warning("%d images have no label file, and so count as empty, such as %s.", len(missing), missing[0])
+    source, names = read_names(folder) or (None, classes)
+    known = {name.casefold(): index for index, name in enumerate(classes)}
+    if unknown := [name for name in names if name.casefold() not in known]:
+        raise AlightError(f"{source} has the class {unknown[0]!r}, and this model knows only: {', '.join(classes)}.")
+    order = np.array([known[name.casefold()] for name in names])
+    found = {image: _objects(file, names) for image, file in files.items()}
+    return {image: Objects(boxes, order[kinds]) for image, (boxes, kinds) in found.items()}
+
+
+def _listing(folder: Path) -> dict[str, Path]:
+    return {path.name.casefold(): path for path in folder.iterdir()} if folder.is_dir() else {}
+
+
+def _label_folders(image: Path, listing: "functools._lru_cache_wrapper[dict[str, Path]]") -> list[Path]:
+    """Where "labels" stands in place of the last "images", or else beside the image."""
+    folder = image.absolute().parent
+    images = next((path for path in (folder, *folder.parents) if path.name.casefold() == "images"), None)
+    labels = images and listing(images.parent).get("labels")
+    return [labels / folder.relative_to(images), folder] if images and labels else [folder]
+
+
+def _text(path: Path) -> str:
+    try:
+        return path.read_text("utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise AlightError(f"Cannot read {path} as UTF-8 text: {error}.") from error
+
+
+def _names(path: Path) -> list[str]:
+    if path.suffix.lower() == ".txt":
+        names = [line for line in _text(path).splitlines() if line.strip()]
+    else:
+        try:
+            names = yaml.load(_text(path), yaml.BaseLoader)["names"]  # which leaves a class called "no" as text
+            names = [names[str(index)] for index in range(len(names))] if isinstance(names, dict) else names
+        except (yaml.YAMLError, KeyError, TypeError) as error:
+            raise AlightError(f"{path} must give `names`: a list, or a map from 0, 1, … ({error}).") from error
+    if not (names and isinstance(names, list) and all(isinstance(name, str) and name.strip() for name in names)):
+        raise AlightError(f"{path} names no classes.")
+    if len({name.strip().casefold() for name in names}) < len(names):
+        raise AlightError(f"{path} names a class twice.")
+    return [name.strip() for name in names]
+
+
+def _objects(path: Path | None, names: list[str]) -> Objects:
+    rows = []
+    for number, line in enumerate(_text(path).splitlines() if path else [], 1):
+        try:
+            rows += [_row(line.split(), names)] if line.strip() else []
+        except ValueError as error:
+            raise AlightError(f"{path}, line {number}: {error}.") from error
+    table = np.array(list(dict.fromkeys(rows)), np.float32).reshape(-1, 5)  # a repeated row is one object
+    return Objects(table[:, 1:].clip(0, 1), table[:, 0].astype(int))
+
+
+def _row(words: list[str], names: list[str]) -> tuple[float, ...]:
+    """A class, then a centre and a size, or the corners of a polygon."""
+    kind, *values = map(float, words)
+    if len(values) < 4 or len(values) % 2:
+        raise ValueError(f"a row is a class and four numbers, or a polygon, and this one has {len(words)} numbers")
+    if kind not in range(len(names)):
+        raise ValueError(
+            f"there is no class {words[0]}; they run from 0 ({names[0]}) to {len(names) - 1} ({names[-1]})"
+        )
+    if not all(-0.01 <= value <= 1.01 for value in values):
+        raise ValueError("positions and sizes are shares of the image, from 0 to 1, and not pixels")
+    xs, ys = values[::2], values[1::2]
+    if len(values) == 4:
+        xs, ys = ([centre - size / 2, centre + size / 2] for centre, size in (xs, ys))
+    if not (min(xs) < max(xs) and min(ys) < max(ys)):
+        raise ValueError("the box has no width or no height")
+    return kind, min(xs), min(ys), max(xs), max(ys)
