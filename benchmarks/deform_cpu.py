@@ -7,9 +7,7 @@ import functools
 import importlib
 import os
 import site
-import statistics
 import sys
-import time
 from collections.abc import Callable
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -21,6 +19,7 @@ import torchvision
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
+from .harness import print_table, take_turns
 from .peers import PEER_ENVIRONMENT, python_for
 
 if TYPE_CHECKING:  # the name `alight` exists only once installed
@@ -29,8 +28,6 @@ else:
     from alight.runtime import deform, machine
 
 ROUNDS = 8
-TURN_SECONDS = 0.03
-PAUSE_SECONDS = 0.01  # lets the last contestant's threads stop spinning
 TO_NHWC, TO_NCHW = (0, 2, 3, 1), (0, 3, 1, 2)
 COLUMNS = ("Alight float", "Alight INT8", "ONNX Runtime", "OpenVINO", "torchvision", "Dense")
 PEERS = COLUMNS[2:5]
@@ -179,43 +176,26 @@ def require_agreement(calls: list[tuple[str, Call]]) -> None:
             raise SystemExit(f"{column} differs from torchvision by {error:.2g} of the largest output")
 
 
-def take_turn(call: Call) -> list[float]:
-    """The milliseconds of each call that starts within one turn."""
-    time.sleep(PAUSE_SECONDS)
-    stamps = [time.perf_counter()]
-    while stamps[-1] - stamps[0] < TURN_SECONDS:
-        call()
-        stamps.append(time.perf_counter())
-    return list(np.diff(stamps) * 1e3)
-
-
 def race(calls: list[tuple[str, Call]]) -> dict[str, float]:
-    """Each column's median milliseconds. The contestants take turns, so that all meet the same noise."""
-    times: list[list[float]] = [[] for _ in calls]
-    for _ in range(ROUNDS):
-        for own, (_, call) in zip(times, calls, strict=True):
-            own += take_turn(call)
-    medians = [(column, statistics.median(own)) for (column, _), own in zip(calls, times, strict=True)]
+    """The median milliseconds of each column's fastest call."""
+    columns, timed = zip(*calls, strict=True)
+    medians = list(zip(columns, take_turns(timed, ROUNDS), strict=True))
     return {column: min(median for name, median in medians if name == column) for column in COLUMNS}
 
 
-def print_row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
+def row(shape: Shape, threads: int) -> dict[str, object]:
+    calls = contestants(Problem(shape), threads)
+    require_agreement(calls)
+    figures = race(calls)
+    figures["Float ÷ dense"] = figures["Alight float"] / figures["Dense"]
+    figures["INT8 ÷ best peer"] = figures["Alight INT8"] / min(figures[name] for name in PEERS)
+    return {"Layer": shape, "Threads": threads} | {name: f"{figure:.2f}" for name, figure in figures.items()}
 
 
 def main() -> None:
     print(f"{machine.this_machine()}; kernel {deform.instruction_sets()[0]}.")
-    print(", ".join(f"{name} {peer(name).__version__}" for name in ("onnxruntime", "openvino", "torchvision")), "\n")
-    header = ("Layer", "Threads", *COLUMNS, "Float ÷ dense", "INT8 ÷ best peer")
-    print_row(*header)
-    print_row("---", *["--:"] * (len(header) - 1))
-    for threads in (1, 2):
-        for shape in SHAPES:
-            calls = contestants(Problem(shape), threads)
-            require_agreement(calls)
-            times = race(calls)
-            ratios = times["Alight float"] / times["Dense"], times["Alight INT8"] / min(times[name] for name in PEERS)
-            print_row(shape, threads, *(f"{figure:.2f}" for figure in (*times.values(), *ratios)))
+    print(", ".join(f"{name} {peer(name).__version__}" for name in ("onnxruntime", "openvino", "torchvision")))
+    print_table((row(shape, threads) for threads in (1, 2) for shape in SHAPES), text_columns=1)
 
 
 if __name__ == "__main__":

@@ -14,6 +14,8 @@ PEER_ENVIRONMENT = {
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "NNCF_CI": "1",
     "ORT_DISABLE_TELEMETRY": "1",
+    "YOLO_AUTOINSTALL": "false",
+    "YOLO_CONFIG_DIR": str(PEERS_FOLDER),
     "YOLO_OFFLINE": "true",
 }
 

@@ -14,11 +14,20 @@ def pytest_configure(config):
     os.environ["ALIGHT_CACHE"] = str(Path(__file__).parents[1] / "build" / "test-cache")
 
 
+def labelled_data(name):
+    if not (DATA / name).is_dir():
+        pytest.skip(f"the labelled photos are not here; ALIGHT_TEST_DATA names the folder that holds {name}/")
+    return DATA / name
+
+
 @pytest.fixture(scope="session")
 def hand_data():
-    if not (DATA / "hands").is_dir():
-        pytest.skip("the labelled hand photos are not here; ALIGHT_TEST_DATA names the folder that holds hands/")
-    return DATA / "hands"
+    return labelled_data("hands")
+
+
+@pytest.fixture(scope="session")
+def fire_data():
+    return labelled_data("fire")
 
 
 @pytest.fixture(scope="session")

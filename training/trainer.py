@@ -3,9 +3,9 @@
 import copy
 import math
 import os
-import time
 from collections.abc import Iterator
 from pathlib import Path
+from time import monotonic
 from typing import NamedTuple
 
 import msgspec
@@ -97,11 +97,11 @@ class _Loop:
 
     def ticks(self) -> Iterator[None]:
         run, shown, losses = self.run, 0, []
-        origin, saved = time.monotonic() - run.seconds, run.seconds
+        origin, saved = monotonic() - run.seconds, run.seconds
         while not run.finished:
             before = self.progress
             losses.append(self._step(before))
-            run.step, run.seconds = run.step + 1, time.monotonic() - origin
+            run.step, run.seconds = run.step + 1, monotonic() - origin
             run.finished = self.progress == 1
             if run.finished or int(self.progress * EVALUATIONS) > int(before * EVALUATIONS):
                 self._evaluate(float(np.mean(losses)))

@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..costs import export_cost, runtime_costs
+from ..harness import ROOT, announce, print_table, set_up, versions
 from ..peers import python_for
 from . import accuracy
-from .costs import export_cost, runtime_costs
-from .harness import MODELS, ROOT, announce, print_table, set_up, versions, weights_for
+from .models import FOLDERS, MODELS, weights_for
 from .race import Entrant, Outcome, race
 
 if TYPE_CHECKING:  # the name `alight` exists only once installed
@@ -71,17 +72,18 @@ def still_rows(entrants: list[Entrant], data: Path) -> Iterator[Row]:
 def cost_row(bundle: Path, data: Path) -> Row:
     announce(f"Starting {bundle.stem} afresh, then exporting it with calibration")
     cold, warm = runtime_costs(bundle, data / CLIP)
+    cost = export_cost(bundle.stem, data / "calib", weights_for(bundle.stem, data))
     return {
         "Model": f"`{bundle.stem}`",
         "Runtime, empty cache": cold,
         "Runtime, warm cache": warm,
-        f"Export on {len(images.find_files(data / 'calib'))} photos": export_cost(bundle.stem, data),
+        f"Export on {len(images.find_files(data / 'calib'))} photos": cost,
     }
 
 
 def main() -> None:
     host = machine.this_machine()
-    data = set_up(__doc__)
+    data = set_up(__doc__, FOLDERS)
     mediapipe = python_for("mediapipe", ["mediapipe==0.10.21"])
     announce("Exporting with the shipped plans")
     bundles = [export(model, BUNDLES / f"{model}.alight", weights=weights_for(model, data)).path for model in MODELS]

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..harness import start
 from . import contestant
-from .harness import start
 
 ROUNDS = 3
 TURN_FRAMES = 25

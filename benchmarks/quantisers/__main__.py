@@ -3,17 +3,17 @@
 python -m benchmarks.quantisers --data FOLDER
 """
 
+import functools
 import itertools
-import statistics
 import sys
-import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..hands.harness import MODELS, announce, print_table, set_up, versions
+from ..hands.models import FOLDERS, MODELS
+from ..harness import announce, print_table, set_up, take_turns, versions
 from .converters import shift
 from .engines import Runner
 from .entries import PEERS, Entry, entries
@@ -24,16 +24,13 @@ if TYPE_CHECKING:  # the name `alight` exists only once installed
 else:
     from alight.runtime import machine
 
-ROUNDS = 20
-TURN_CALLS = 10
-
 
 @dataclass
 class Trial:
     entry: Entry
     runner: Runner | None = None  # stays None if the entry fails
     shift: float = np.inf
-    milliseconds: list[float] = field(default_factory=list)
+    milliseconds: float = np.inf
 
 
 def judge(entry: Entry, subject: Subject) -> Trial:
@@ -53,15 +50,9 @@ def most_accurate(trials: list[Trial]) -> list[Trial]:
 
 
 def race(trials: list[Trial], crop: np.ndarray) -> None:
-    """The entries take turns, so that all meet the same noise."""
-    for trial in trials * ROUNDS:
-        if trial.runner:
-            image = trial.runner.prepare(crop)
-            trial.runner.run(image)  # brings its weights back into the processor's cache
-            for _ in range(TURN_CALLS):
-                began = time.perf_counter()
-                trial.runner.run(image)
-                trial.milliseconds.append((time.perf_counter() - began) * 1e3)
+    calls = [functools.partial(t.runner.run, t.runner.prepare(crop)) for t in trials if t.runner]
+    for trial, milliseconds in zip((trial for trial in trials if trial.runner), take_turns(calls), strict=True):
+        trial.milliseconds = milliseconds
 
 
 def rows(trials: list[Trial]) -> Iterator[dict[str, str]]:
@@ -71,13 +62,13 @@ def rows(trials: list[Trial]) -> Iterator[dict[str, str]]:
             "Converter": trial.entry.tool,
             "Setting": trial.entry.setting,
             "Shift, px": f"{trial.shift:.2f}" if trial.runner else "fails",
-            "Median ms": f"{statistics.median(trial.milliseconds):.2f}" if trial.runner else "fails",
+            "Median ms": f"{trial.milliseconds:.2f}" if trial.runner else "fails",
         }
 
 
 def main() -> None:
     host = machine.this_machine()
-    data = set_up(__doc__)
+    data = set_up(__doc__, FOLDERS)
     ours = versions(sys.executable, ["torch", "ai-edge-litert", "onnxruntime"])
     theirs = [peer.versions() for peer in PEERS if peer.requirements]
     print(f"{host}; one core used. Python {host.python},\n{'; '.join([ours, *theirs])}.")

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..hands.harness import ROOT, announce, versions
+from ..harness import ROOT, announce, versions
 from ..peers import python_for
 from . import converters, engines
 from .subject import Subject, digest

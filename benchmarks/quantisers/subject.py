@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import torch
 
-from ..hands.harness import ROOT, weights_for
+from ..hands.models import weights_for
+from ..harness import ROOT
 from .converters import CROPS, ONNX, OUTPUTS, PROGRAM, as_floats
 
 if TYPE_CHECKING:  # the name `alight` exists only once installed

@@ -72,5 +72,7 @@ class BCFM(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         reduced = self.reduce(x)
-        fused = self.prelu(torch.cat([self.local(reduced), self.context(reduced)], 1))
+        with torch.autocast(x.device.type, enabled=False):  # in bfloat16 on a CPU, its gradient can hold garbage
+            context = self.context(reduced.float())
+        fused = self.prelu(torch.cat([self.local(reduced), context.to(reduced.dtype)], 1))
         return self.merge(torch.cat([self.plain(x), self.dwfa(fused) + x], 1))

@@ -1,8 +1,9 @@
 """`fire`: PDENet under the detection task."""
 
-import json
 from pathlib import Path
+from typing import Annotated
 
+import msgspec
 from torch import nn
 
 from ...runtime.errors import AlightError
@@ -28,7 +29,13 @@ def build(weights: Path | None, size: tuple[int, int] = (SIDE, SIDE)) -> ModelSp
 def read_detector(path: Path) -> tuple[PDENet, list[str]]:
     """A checkpoint that does not name its classes has fire and smoke."""
     state = read_checkpoint(path)
-    classes = json.loads(read_metadata(path).get("classes", "null")) or CLASSES
+    try:
+        named = read_metadata(path).get("classes")
+        classes = (
+            msgspec.json.decode(named, type=Annotated[list[str], msgspec.Meta(min_length=1)]) if named else CLASSES
+        )
+    except msgspec.DecodeError as error:
+        raise AlightError(f"{path} does not name its classes in a list: {error}.") from error
     load_strictly(module := PDENet(len(classes)), state, path)
     return module, classes
 

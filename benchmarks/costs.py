@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from . import probe
-from .harness import start, weights_for
+from .harness import start
 
 STARTS = 3
 
@@ -31,11 +31,9 @@ def runtime_costs(bundle: Path, video: Path) -> tuple[Cost, Cost]:
     return _summary(cold), _summary(warm)
 
 
-def export_cost(model: str, data: Path) -> Cost:
+def export_cost(model: str, data: Path, weights: Path | None) -> Cost:
     with tempfile.TemporaryDirectory() as folder:
-        return _measure(
-            "export", model, Path(folder, f"{model}.alight"), data / "calib", weights_for(model, data) or ""
-        )
+        return _measure("export", model, Path(folder, f"{model}.alight"), data, weights or "")
 
 
 def _summary(costs: list[Cost]) -> Cost:

@@ -1,34 +1,45 @@
-"""What the benchmarks of the hand models share: their argument, one core, child processes and Markdown."""
+"""What the benchmarks share: their argument, one core, child processes, timing and Markdown."""
 
 import argparse
 import os
+import statistics
 import subprocess
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
-from ..peers import PEER_ENVIRONMENT
+from .peers import PEER_ENVIRONMENT
 
-ROOT = Path(__file__).resolve().parents[2]
-MODELS = ("hands", "blazehand")
+ROOT = Path(__file__).resolve().parents[1]
+TURN_SECONDS = 0.03
+PAUSE_SECONDS = 0.01  # lets the last contestant's threads stop spinning
 
 
-def set_up(description: str | None) -> Path:
+def set_up(description: str | None, folders: Sequence[str]) -> Path:
     """Returns the data folder. From here on, this process and its children share one core and send no telemetry."""
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--data", type=Path, required=True, help="the folder that holds calib/, val/ and video/")
+    parser.add_argument("--data", type=Path, required=True, help=f"the folder that holds {', '.join(folders)}")
     data = parser.parse_args().data.resolve()
-    if missing := [f"{name}/" for name in ("calib", "val") if not (data / name).is_dir()]:
+    if missing := [f"{name}/" for name in folders if not (data / name).is_dir()]:
         parser.error(f"{data} has no {' or '.join(missing)}")
     os.environ.update(PEER_ENVIRONMENT)
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     return data
 
 
-def weights_for(model: str, data: Path) -> Path | None:
-    """Google's file for `blazehand`, if the data folder has a copy. Alight fetches all others."""
-    copy = data / "weights" / "hand_landmark.tflite"
-    return copy if model == "blazehand" and copy.is_file() else None
+def take_turns(calls: Sequence[Callable[[], object]], rounds: int = 30) -> list[float]:
+    """The median milliseconds of each. They take short turns, so that all meet the same noise."""
+    times: list[list[float]] = [[] for _ in calls]
+    for _ in range(rounds):
+        for call, own in zip(calls, times, strict=True):
+            time.sleep(PAUSE_SECONDS)
+            call()  # brings its weights back into the processor's cache
+            end = time.perf_counter() + TURN_SECONDS
+            while (began := time.perf_counter()) < end:
+                call()
+                own.append((time.perf_counter() - began) * 1e3)
+    return list(map(statistics.median, times))
 
 
 def start(python: str | Path, module: str, *arguments: object, **environment: str) -> subprocess.Popen[bytes]:

@@ -1,0 +1,1 @@
+"""`fire` beside YOLO11n."""

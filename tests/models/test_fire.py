@@ -1,0 +1,96 @@
+"""The shipped `fire` weights, from PyTorch to each backend."""
+
+import numpy as np
+import pytest
+import safetensors.torch
+import torch
+from alight.export import export
+from alight.models import load_model
+from alight.models.fire.drawn import drawn_fire
+from alight.models.fire.model import WEIGHTS, read_detector
+from alight.runtime import AlightError, Bundle, load
+from alight.runtime.networks import open_variant
+from alight.validation.data import read_data
+from alight.validation.metrics import metric_for
+
+from ..export.harness import operators
+
+PICTURES = [drawn_fire((700, 300), seed=2), drawn_fire((333, 500), seed=3)]
+
+
+@pytest.fixture(scope="module")
+def bundle(tmp_path_factory):
+    return Bundle.open(export("fire", tmp_path_factory.mktemp("fire")).path)
+
+
+def sessions(bundle, name):
+    return open_variant(next(item for item in bundle.manifest.variants if item.name == name), bundle.read, 1)
+
+
+def test_the_weights_have_learnt_to_deform():
+    module, _ = read_detector(WEIGHTS)
+    offsets = []
+    for head in module.erh:
+        head.elastic.deform.register_forward_hook(lambda _, inputs, __: offsets.append(inputs[1].abs().mean()))
+    module.eval()(torch.tensor(PICTURES[1][:320, :320]).permute(2, 0, 1)[None] / 255)
+    assert min(offsets) > 0.2, "with offsets of zero, the parity tests would check a plain convolution"
+
+
+@pytest.mark.parametrize("name", ["mobile/fp32", "mobile/fp32+kernel", "cpu/fp32+kernel"])
+def test_float_gives_pytorchs_detections(name, bundle):
+    spec = load_model("fire")
+    for picture in PICTURES:
+        found, expected = (spec.task_on(engine)([picture]) for engine in (sessions(bundle, name), spec.sessions))
+        assert found.classes.tolist() == expected.classes.tolist() != []
+        np.testing.assert_allclose(found.boxes, expected.boxes, atol=0.01)
+        np.testing.assert_allclose(found.scores, expected.scores, atol=1e-4)
+
+
+def test_the_default_finds_the_drawn_flames_and_draws_them(bundle):
+    model, picture = load(bundle.path), drawn_fire((1000, 1000), seed=4)
+    found = model(picture)
+    x1, y1, x2, y2 = np.rint(found.boxes[found.classes == found.names.index("fire")][0]).astype(int)
+    np.testing.assert_allclose([x1, y1, x2, y2], [350, 600, 650, 820], atol=70)
+    assert model.draw(found, picture)[y2, (x1 + x2) // 2].tolist() == [230, 50, 20]
+
+
+def test_the_phones_file_has_only_builtin_operators(bundle):
+    found = operators(bundle.read("mobile/detector.int8.tflite"))
+    assert found["GATHER"] and "CUSTOM" not in found
+
+
+def test_the_input_size_is_chosen_at_export(tmp_path):
+    model = load(export("fire", tmp_path, size=(416, 256), targets=["mobile"]).path)
+    assert model.bundle.manifest.signatures["detector"].inputs["image"].shape == [1, 256, 416, 3]
+    assert 0 in model(PICTURES[0]).classes
+    with pytest.raises(AlightError, match="multiple of 32"):
+        export("fire", tmp_path, size=300)
+    with pytest.raises(AlightError, match="hands has a fixed input size"):
+        export("hands", tmp_path, size=320)
+
+
+def test_a_checkpoint_that_does_not_fit_is_named(tmp_path):
+    state, path = safetensors.torch.load_file(WEIGHTS), tmp_path / "other.safetensors"
+    for metadata, message in [
+        ({"alight": "1", "classes": '["a", "b", "c"]'}, r"other\.safetensors does not fit PDENet(?s:.*)classes\.0"),
+        ({"alight": "1", "classes": "fire"}, r"other\.safetensors does not name its classes"),
+        ({"alight": "2"}, "upgrade Alight"),
+    ]:
+        safetensors.torch.save_file(state, path, metadata)
+        with pytest.raises(AlightError, match=message):
+            load_model("fire", path)
+
+
+@pytest.mark.slow
+def test_accuracy_on_photos_that_training_and_calibration_never_saw(bundle, fire_data):
+    metric = metric_for("detection", bundle.manifest.settings)
+    examples = read_data(fire_data / "images/val", "detection", bundle.manifest.settings)
+
+    def map50(name):
+        task = metric.task_on(sessions(bundle, name))
+        results = [task(task.prepare([example.path])) for example in examples]
+        return metric.figures([metric.record(r, r, e.label) for r, e in zip(results, examples, strict=True)])["mAP50"]
+
+    exact = map50("mobile/fp32+kernel")
+    for name in ("mobile/int8", "mobile/int8+kernel", "cpu/int8+kernel"):
+        assert map50(name) >= max(exact - 0.01, 0.421 + 0.026)
