@@ -183,7 +183,7 @@ def race(calls: list[tuple[str, Call]]) -> dict[str, float]:
     return {column: min(median for name, median in medians if name == column) for column in COLUMNS}
 
 
-def row(shape: Shape, threads: int) -> dict[str, object]:
+def row(shape: Shape, threads: int) -> dict[str, Any]:
     calls = contestants(Problem(shape), threads)
     require_agreement(calls)
     figures = race(calls)

@@ -70,6 +70,8 @@ def assemble(folder: Path, contents: Contents) -> Bundle:
 
 def check_replaceable(path: Path) -> None:
     """Only an empty folder, or a bundle with nothing of the user's in it, is ever replaced."""
+    if parent := next((folder for folder in path.parents if folder.is_file()), None):
+        raise AlightError(f"{parent} is a file, and cannot hold a bundle. Choose another path with -o.")
     if not path.exists() or (path.is_dir() and not any(path.iterdir())):
         return
     try:

@@ -15,16 +15,17 @@ from ..runtime.errors import AlightError, CheckFailed
 from ..runtime.files import staged
 from ..runtime.formats import encode_document
 from ..runtime.progress import log, track
-from ..validation.data import Example, read_data
+from ..validation.data import Example, check_readable, fitting_labels, read_data
+from ..validation.metrics import metric_for
 from ..validation.page import write_page
 from ..validation.report import Report
 from ..validation.validate import PICTURES, judge
 from .assemble import REPORTS, Contents, assemble, check_replaceable
 from .capture import capture
-from .choosing import choose_plan
+from .choosing import Chosen, choose_plan
 from .passes import optimise
-from .planning import Split
 from .samples import own_samples, users_samples
+from .split import Split
 from .targets import TARGETS
 
 PathLike = str | os.PathLike[str]
@@ -38,7 +39,8 @@ class Exported(NamedTuple):
 
 class ExportFailed(CheckFailed):
     def __init__(self, report: Report, page: Path) -> None:
-        super().__init__(f"{report.verdict} No bundle was written; the report is {page}.")
+        drawn = f", which draws {len(report.pictures)} of your samples" if report.pictures else ""
+        super().__init__(f"{report.verdict} No bundle was written. The report is {page}{drawn}.")
         self.report = report
 
 
@@ -66,19 +68,22 @@ def export(
     check_replaceable(path)
     spec = load_model(model, weights, (size, size) if isinstance(size, int) else size)
     given = None if plan is None else Plan.read(Path(plan), spec.weights)
+    metric = metric_for(spec.task, spec.settings)
     examples = [] if data is None else read_data(data, spec.task, spec.settings)
+    check_readable(Split.of(examples, metric).everything(), spec.task_on({}))
+    split = Split.of(fitting_labels(examples, metric, spec.sessions), metric)
     models = {name: optimise(capture(network)) for name, network in track(spec.networks.items(), "Capturing")}
     contents = Contents(spec, models, chosen, precision, max_drop, own_samples(spec))
 
-    split = Split.of(examples)
+    found = Chosen(None)
     if precision in ("auto", "int8") and any(TARGETS[name].takes_int8 for name in chosen):
         if examples:  # the search takes the float graph for PyTorch
             with tempfile.TemporaryDirectory() as folder:
                 _require(judge(assemble(Path(folder), contents), spec, []), path)
-        contents = replace(contents, plan=choose_plan(contents, split, given, list(keep_float)))
+        found = choose_plan(contents, split, given, list(keep_float))
+    contents, unseen = replace(contents, plan=found.plan), split.for_verdict(found.from_data)
     if stored := users_samples(spec, split.search or split.ranges, samples):
         contents = replace(contents, samples=stored, users_samples=True)
-    unseen = split.verdict if contents.plan and not plan else split.everything()
 
     with staged(path) as draft:
         report = _build(draft, contents, unseen, PICTURES if samples else 0)
@@ -88,6 +93,7 @@ def export(
             report = _build(draft, replace(contents, plan=None), unseen, PICTURES if samples else 0)
         _require(report, path)
         check_replaceable(path)
+    _failure_page(path).unlink(missing_ok=True)
     if examples:
         message = "%d of your %d samples are in the bundle for self-tests, and %d are drawn in its report."
         log.info(f"{message} --samples 0 keeps them out.", len(stored), len(examples), len(report.pictures))
@@ -128,6 +134,9 @@ def _only_over_budget(report: Report) -> bool:
 
 def _require(report: Report, path: Path) -> None:
     if not report.passed:
-        page = path.resolve().with_name(f"{path.resolve().name}.failed.html")
-        write_page(page, report)
-        raise ExportFailed(report, page)
+        write_page(_failure_page(path), report)
+        raise ExportFailed(report, _failure_page(path))
+
+
+def _failure_page(path: Path) -> Path:
+    return path.resolve().with_name(f"{path.resolve().name}.failed.html")

@@ -1,9 +1,7 @@
 """Makes a plan from data, and measures it on the engines that will run it."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterator, Mapping, Sequence
 
 import onnx_ir as ir
 from msgspec.structs import replace
@@ -18,44 +16,15 @@ from ..runtime.machine import this_machine
 from ..runtime.networks import open_variant
 from ..runtime.progress import log, track
 from ..runtime.samples import Call, Deviations, recording
-from ..validation.data import Example, own_split
+from ..validation.data import Example, spread
 from ..validation.drop import Comparison
 from ..validation.metrics import metric_for
 from ..validation.parity import Parity
-from .samples import own_samples
+from .samples import own_samples, shrunk
+from .split import Split
 from .targets import TARGETS, Files, encoded
 
-# Beyond these, more samples add time and no knowledge.
-MOST = {"ranges": 512, "search": 128, "verdict": 512}
-RANKING_SAMPLES = 32
-
-
-@dataclass(frozen=True)
-class Split:
-    """Half of the data sets the ranges, a quarter steers the search, and a quarter is kept for the verdict.
-
-    A data set's own validation samples give the verdict, if it has any.
-    """
-
-    ranges: list[Example]
-    search: list[Example]
-    verdict: list[Example]
-
-    @classmethod
-    def of(cls, examples: list[Example]) -> "Split":
-        rest, held_out = own_split(examples)
-        roles = {"ranges": [], "search": [], "verdict": held_out}
-        turns = ["ranges", "search"] if held_out else ["ranges", "search", "verdict", "ranges"]
-        for example, role in zip(rest, itertools.cycle(turns), strict=False):
-            roles[role].append(example)
-        return cls(**{role: spread(found, MOST[role]) for role, found in roles.items()})
-
-    def everything(self) -> list[Example]:
-        return sorted([*self.ranges, *self.search, *self.verdict], key=lambda example: example.path)
-
-
-def spread(examples: list[Example], most: int) -> list[Example]:
-    return examples if len(examples) <= most else [examples[i * len(examples) // most] for i in range(most)]
+RANKING_SAMPLES, EVIDENCE_SAMPLES = 32, 128
 
 
 class Planner:
@@ -64,26 +33,32 @@ class Planner:
     def __init__(self, spec: ModelSpec, models: Mapping[str, ir.Model], targets: list[str], split: Split) -> None:
         self.spec, self.models, self.split, self.metric = spec, models, split, metric_for(spec.task, spec.settings)
         self.targets = [name for name in targets if TARGETS[name].takes_int8]
-        self.held_out = split.search or split.ranges
         self._float = next(iter(self._open(None, self.targets[:1]).values()))
         self._task, self._answers = self.metric.task_on(self._float), {}
 
     def calibrate(self) -> Plan:
         return calibrate(self.models, self._calls, self.spec.name, self.spec.weights)
 
-    @cached_property
-    def has_evidence(self) -> bool:
-        """Whether both the samples for ranges and those for the search show what the model looks for."""
-        return all(
-            self._drop(self._float, part, labels=False) is not None for part in (self.split.ranges, self.held_out)
-        )
+    def has_enough_samples(self) -> bool:
+        """For the search and for the ranges, of those that show what the model looks for; and any for the verdict."""
+
+        def enough(examples: list[Example]) -> bool:
+            answers = (self._answer(example, self._task.prepare([example.path])) for example in examples)
+            telling = (answer for answer in answers if self.metric.record(answer, answer, None) is not None)
+            return len(list(itertools.islice(telling, self.metric.fewest))) == self.metric.fewest
+
+        return bool(self.split.verdict) and enough(self.split.search) and enough(self.split.ranges)
 
     def search(self, plan: Plan, max_drop: float) -> Plan:
-        few = spread(self.held_out, RANKING_SAMPLES)
+        few = [shrunk(self._task, example) for example in spread(self.split.search, RANKING_SAMPLES)]
+        answers = [self._task(inputs) for inputs in few]
 
         def harm(chosen: Run) -> float:
             sessions = next(iter(self._open(plan.with_int8(set(chosen)), self.targets[:1]).values()))
-            return self._drop(sessions, few, labels=False) or 0
+            task, comparison = self.metric.task_on(sessions), Comparison(self.metric)
+            for inputs, answer in zip(few, answers, strict=True):
+                comparison.add(task(inputs), answer, None)
+            return _with_margin(comparison)
 
         candidates = plan.int8_layers()
         saved = time_saved(self.models, candidates)
@@ -93,16 +68,25 @@ class Planner:
 
     def fits(self, plan: Plan, max_drop: float) -> bool:
         """On every engine, on the held-out samples and on the others too, with one standard error to spare."""
-        opened = self._open(plan, self.targets).values()
-        parts = [self.held_out, spread(self.split.ranges, MOST["search"])]
-        return all((self._drop(sessions, part) or 0) <= max_drop for part in parts for sessions in opened)
+        tasks = [self.metric.task_on(sessions) for sessions in self._open(plan, self.targets).values()]
+
+        def worst_drop(examples: list[Example]) -> float:
+            comparisons = [Comparison(self.metric) for _ in tasks]
+            for example in track(examples, "Trying a plan"):
+                answer = self._answer(example, inputs := self._task.prepare([example.path]))
+                for task, comparison in zip(tasks, comparisons, strict=True):
+                    comparison.add(task(inputs), answer, example.label)
+            return max(map(_with_margin, comparisons))
+
+        parts = [self.split.search, spread(self.split.ranges, self.metric.samples)]
+        return all(worst_drop(part) <= max_drop for part in parts)
 
     def with_evidence(self, plan: Plan, max_drop: float) -> Plan:
         opened = self._open(None, self.targets) | self._open(plan, self.targets)
         parities = {name: Parity(sessions, self.metric) for name, sessions in opened.items()}
         calls: list[Call] = []
         task = self.metric.task_on(recording(self._float, calls))
-        for example in track(self.held_out, "Measuring the plan"):
+        for example in track(examples := spread(self.split.search, EVIDENCE_SAMPLES), "Measuring the plan"):
             calls.clear()
             answer = task(inputs := task.prepare([example.path]))
             for parity in parities.values():
@@ -115,10 +99,10 @@ class Planner:
             metric=self.metric.description,
             max_drop=max_drop,
             calibration_samples=len(self.split.ranges),
-            search_samples=len(self.held_out),
+            search_samples=len(examples),
             drops={name: drop.mean for name, parity in parities.items() if (drop := parity.gated.drop())},
             milliseconds={name: round(parity.milliseconds, 2) for name, parity in parities.items()},
-            expected={name: parity.on_data.summary() for name, parity in int8.items()},
+            expected={name: parity.on_telling.summary() for name, parity in int8.items()},
             expected_on_examples={name: Deviations().replay(opened[name], own).summary() for name in int8},
         )
         return replace(plan, evidence=evidence)
@@ -136,15 +120,12 @@ class Planner:
             task(task.prepare([example.path]))
             yield from calls
 
-    def _drop(self, sessions: Sessions, examples: Iterable[Example], labels: bool = True) -> float | None:
-        task, comparison = self.metric.task_on(sessions), Comparison(self.metric)
-        for example in examples:
-            inputs = task.prepare([example.path])
-            comparison.add(task(inputs), self._answer(example, inputs), example.label if labels else None)
-        drop = comparison.drop()
-        return drop and drop.mean + drop.standard_error
-
     def _answer(self, example: Example, inputs: Sequence) -> object:
         if example.path not in self._answers:
             self._answers[example.path] = self._task(inputs)
         return self._answers[example.path]
+
+
+def _with_margin(comparison: Comparison) -> float:
+    drop = comparison.drop()
+    return drop.mean + drop.standard_error if drop else 0

@@ -1,11 +1,13 @@
 """The samples that a bundle tests itself with, and PyTorch's answers for them."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 
 from ..models.spec import ModelSpec
 from ..runtime.samples import Call, Sample, recording
-from ..runtime.tasks import Inputs
+from ..runtime.tasks import Inputs, Task
 from ..validation.data import Example
 
 LONGEST_SIDE = 640
@@ -27,11 +29,16 @@ def users_samples(spec: ModelSpec, examples: list[Example], count: int) -> list[
     for example in examples[:TRIED]:
         if len(chosen) == count:
             break
-        inputs = task.prepare([example.path])
-        sample = _answered(spec, [_shrunk(image) for image in inputs] if task.takes_images else inputs)
+        sample = _answered(spec, shrunk(task, example))
         if {call.network for call in sample.calls} == spec.networks.keys():
             chosen.append(sample)
     return chosen
+
+
+def shrunk(task: Task[Any], example: Example) -> Inputs:
+    """Its inputs, small enough to keep."""
+    inputs = task.prepare([example.path])
+    return [_shrunk(image) for image in inputs] if task.takes_images else inputs
 
 
 def _answered(spec: ModelSpec, inputs: Inputs) -> Sample:

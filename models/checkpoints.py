@@ -1,7 +1,8 @@
 """Loads users' checkpoints: strictly, and never running pickled code."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
+from typing import Any
 
 import safetensors.torch
 import torch
@@ -43,6 +44,17 @@ def write_checkpoint(path: Path, module: nn.Module, metadata: Mapping[str, str])
 
 def load_strictly(module: nn.Module, state: Mapping[str, Tensor], source: Path) -> None:
     try:
-        module.load_state_dict(state)
+        module.load_state_dict(_unwrapped(state, module.state_dict().keys()))
     except (RuntimeError, TypeError, AttributeError) as error:
         raise AlightError(f"{source} does not fit {type(module).__name__}: {str(error)[:600]}") from error
+
+
+def _unwrapped(state: Any, wanted: Collection[str]) -> Mapping[str, Tensor]:
+    """Out of a training script's dict, and less the prefix that DataParallel or `torch.compile` gives every name."""
+    state = next((state[key] for key in ("state_dict", "model") if isinstance(state.get(key), Mapping)), state)
+    while state and state.keys() != set(wanted):
+        prefix = next((p for p in ("module.", "_orig_mod.") if all(key.startswith(p) for key in state)), None)
+        if prefix is None:
+            break
+        state = {key.removeprefix(prefix): tensor for key, tensor in state.items()}
+    return state

@@ -30,20 +30,33 @@ def build(reference: str, weights: Path | None) -> ModelSpec:
 
 
 def describe(name: str, module: nn.Module, examples: list[Tensor]) -> ModelSpec:
+    examples = [_varied(item) for item in examples]
     module.requires_grad_(False)  # or an output that is a parameter could not become an array
     try:
         with torch.no_grad():
-            outputs = [key for key, _ in named_tensors(module(*(item.clone() for item in examples)))]
+            results = list(named_tensors(module(*(item.clone() for item in examples))))
     except Exception as error:
         cause = f"{_failed_call(error)}: {type(error).__name__}: {error}"
         raise AlightError(f"{name} fails on its own example inputs, in {cause}") from error
+    outputs = [key for key, _ in results]
     if not outputs or len(set(outputs)) < len(outputs):
         raise AlightError(f"{name} must return a tensor, or tuples and dicts of tensors with distinct names.")
+    if any(item.dtype == torch.bfloat16 for item in [*examples, *dict(results).values()]):
+        raise AlightError(f"{name} takes or returns bfloat16. Call .float() on the module and its example inputs.")
+    if blank := [key for key, item in results if item.numel() and not item.isfinite().any()]:
+        raise AlightError(f"{name} gives no finite value for {blank[0]!r} on its example inputs.")
     names = _input_names(module, len(examples), outputs)
     example = {key: item.contiguous().numpy() for key, item in zip(names, examples, strict=True)}
     inputs = {key: {"shape": list(array.shape), "dtype": array.dtype.name} for key, array in example.items()}
     networks = {"network": Network(module, example, outputs)}
     return ModelSpec(name, networks, "tensors", {"inputs": inputs, "outputs": outputs}, [list(example.values())])
+
+
+def _varied(example: Tensor) -> Tensor:
+    """Noise in place of a blank picture, such as `torch.zeros`, on which most faults would not show."""
+    if example.is_floating_point() and example.ndim > 2 and len(example.unique()) == 1:
+        return torch.rand(example.shape, dtype=example.dtype, generator=torch.Generator().manual_seed(0))
+    return example
 
 
 def _failed_call(error: Exception) -> str:

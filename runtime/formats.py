@@ -26,7 +26,12 @@ def read_document(path: Path, kind: type[Document], newest: int) -> Document:
     except OSError as error:
         raise AlightError(f"Cannot read the {what} {path}: {error.strerror}.") from error
     except (msgspec.DecodeError, UnicodeError) as error:
-        raise AlightError(f"{path} is damaged or is not a {what}: {error}.") from error
+        cause = re.sub(r"byte (\d+)\)", lambda at: f"line {_line(path, int(at[1]))})", str(error))
+        raise AlightError(f"{path} is damaged or is not a {what}: {cause}.") from error
+
+
+def _line(path: Path, offset: int) -> int:
+    return path.read_text("utf-8-sig").encode()[:offset].count(b"\n") + 1
 
 
 def encode_document(document: msgspec.Struct) -> bytes:

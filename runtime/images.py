@@ -10,10 +10,12 @@ from PIL import Image, ImageOps
 
 from .errors import AlightError
 from .files import staged
+from .progress import log
 
 ImageLike = str | os.PathLike[str] | np.ndarray | Image.Image
 
 SUFFIXES = {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".avif", ".ppm", ".pgm", ".gif"}
+UNREADABLE = {".heic", ".heif", ".jxl", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf"}
 MAX_SIDE = 32766  # the most that OpenCV warps; Pillow refuses more than 178 megapixels
 
 
@@ -50,10 +52,16 @@ def write_image(path: Path, image: np.ndarray) -> None:
 
 def find_files(folder: Path, suffixes: set[str] = SUFFIXES) -> list[Path]:
     """The files of these kinds at any depth, in order of name. Hidden files and folders are not data."""
-    found = []
+    found, visited = [], set()
     for parent, folders, files in os.walk(folder, followlinks=True):
-        folders[:] = [name for name in folders if not name.startswith(".")]
+        if (real := os.path.realpath(parent)) in visited:  # a link back to a folder that has been read
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
         found += [Path(parent, name) for name in files if not name.startswith(".")]
+    if suffixes >= SUFFIXES and (unread := [path for path in found if path.suffix.lower() in UNREADABLE]):
+        log.warning("%d photos are in a format that Alight does not read, such as %s.", len(unread), min(unread))
     return sorted(path for path in found if path.suffix.lower() in suffixes)
 
 
@@ -86,7 +94,8 @@ def _eight_bit(array: np.ndarray) -> np.ndarray:
     if array.dtype == np.uint8:
         return array
     if array.dtype == np.uint16:
-        return (array >> 8).astype(np.uint8)
+        depth = max((int(array.max()).bit_length() + 1) // 2 * 2, 8)  # sensors fill 10, 12 or 14 of the 16 bits
+        return (array >> (depth - 8)).astype(np.uint8)
     if array.dtype.kind == "f" and array.min() >= 0 and array.max() <= 1:
         return np.rint(array * 255).astype(np.uint8)
     raise AlightError(

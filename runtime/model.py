@@ -86,5 +86,5 @@ def load(
     choice = choose(bundle, variants, threads)
     variant = next(variant for variant in variants if variant.name == choice.variant)
     sessions = open_variant(variant, bundle.read, threads)
-    task = make_task(bundle.manifest.task, sessions, bundle.manifest.settings | settings)
+    task = make_task(bundle.manifest.task, sessions, bundle.manifest.settings, settings)
     return Model(bundle, variant, choice, task, threads, bgr)

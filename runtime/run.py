@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import zipfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ import numpy as np
 from . import video
 from .errors import AlightError
 from .files import staged
-from .images import write_image
+from .images import SUFFIXES, write_image
 from .model import Model
 from .progress import log, track
 from .sources import Source, find_sources
@@ -49,8 +50,10 @@ def _run_file(model: Model, source: Source, destination: Path | None) -> Iterato
     if destination and model.task.takes_images:
         write_image(destination, model.task.draw(inputs, result))
     elif destination:
-        with staged(destination) as draft, draft.open("wb") as file:
-            np.savez(file, **result.arrays())
+        with staged(destination) as draft, zipfile.ZipFile(draft, "w") as archive:  # `savez` reserves some names
+            for name, array in result.arrays().items():
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
+                    np.save(file, array)
     yield Answer(str(source.location), None, result)
 
 
@@ -66,10 +69,11 @@ def _run_video(model: Model, source: Source, destination: Path | None) -> Iterat
 
 def _destinations(sources: list[Source], save: Path, draws: bool) -> list[Path]:
     """One for each source. None is an input, and no two are the same."""
-    if save.suffix and not save.is_dir() and len(sources) == 1:
+    names_a_file = save.suffix.lower() in (SUFFIXES | video.SUFFIXES if draws else {".npz"}) and not save.is_dir()
+    if names_a_file and len(sources) == 1:
         chosen = [save]
-    elif save.exists() and not save.is_dir():
-        raise AlightError(f"{save} is a file, and {len(sources)} inputs need a folder to be saved in.")
+    elif names_a_file or save.is_file():
+        raise AlightError(f"Cannot save as {save}: give a folder, or for one input a file of the result's kind.")
     else:
         chosen, counts = [], {}
         for source in sources:

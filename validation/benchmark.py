@@ -131,7 +131,7 @@ def _time(job: _Job) -> Timed | None:
         sessions = open_variant(variant, bundle.read, job.threads)
         engine, size = backend_for(variant.target).version, bundle.size(variant)
         left = sum((session.unaccelerated() for session in sessions.values()), left)
-    task = make_task(manifest.task, sessions, manifest.settings | job.settings)
+    task = make_task(manifest.task, sessions, manifest.settings, job.settings)
     sources = find_sources(map(os.fsdecode, job.inputs), type(task))
     latency = measure(task, sources, [sample.inputs for sample in stored_samples(bundle)], job.runs)
     return Timed(job.variant, engine, latency, peak_memory(), size, dict(left))

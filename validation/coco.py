@@ -64,7 +64,8 @@ def read_keypoints(folder: Path, files: list[Path], count: int) -> dict[Path, li
 
 def _read(path: Path) -> _Labels | None:
     try:
-        document = msgspec.json.decode(path.read_text("utf-8-sig"))
+        text = path.read_text("utf-8-sig")
+        document = msgspec.json.decode(text) if '"annotations"' in text or '"images"' in text else None
         is_coco = isinstance(document, dict) and "annotations" in document
         return msgspec.convert(document, _Labels) if is_coco else None
     except (OSError, UnicodeError, msgspec.DecodeError) as error:

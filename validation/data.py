@@ -5,13 +5,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..runtime.backends import Sessions
 from ..runtime.errors import AlightError
 from ..runtime.images import find_files
-from ..runtime.progress import log
-from ..runtime.tasks import task_class
-from .metrics import metric_for
+from ..runtime.progress import log, track
+from ..runtime.tasks import Task, task_class
+from .metrics import Metric, metric_for
 
 VALIDATION = ("val", "valid", "validation")  # the folders of a data set's held-out samples
+TRIED, LOWEST_SCORE = 32, 0.05  # labels on which the model itself scores less are not of what it finds
 
 
 class Example(NamedTuple):
@@ -33,6 +35,38 @@ def read_data(folder: str | os.PathLike[str], task: str, settings: Mapping[str, 
     labels = metric_for(task, settings).read_labels(folder, files)
     names = (os.fsencode(file.relative_to(folder)).decode(errors="replace") for file in files)
     return [Example(name, file, labels.get(file)) for name, file in zip(names, files, strict=True)]
+
+
+def spread(examples: list[Example], most: int) -> list[Example]:
+    return examples if len(examples) <= most else [examples[i * len(examples) // most] for i in range(most)]
+
+
+def check_readable(examples: list[Example], task: Task[Any]) -> None:
+    """Before long work, so that a bad file does not waste it."""
+    errors = []
+    for example in track(examples, "Reading samples"):
+        try:
+            task.prepare([example.path])
+        except AlightError as error:
+            errors.append(str(error))
+    if errors:
+        raise AlightError("\n".join([f"{len(errors)} of the samples cannot be used.", *errors[:20]]))
+
+
+def fitting_labels(examples: list[Example], metric: Metric, reference: Sessions) -> list[Example]:
+    """Without their labels, if the reference scores next to nothing on those: no variant could then drop below it."""
+    task, records = metric.task_on(reference), []
+    for example in spread([example for example in examples if example.label is not None], TRIED):
+        answer = task(task.prepare([example.path]))
+        records.append(metric.record(answer, answer, example.label))
+    if not records or metric.score(records) >= LOWEST_SCORE:
+        return examples
+    log.warning(
+        "The model itself scores only %.3f on these labels. Are their units and classes right? "
+        "They are left out, and variants are judged by their agreement with it.",
+        metric.score(records),
+    )
+    return [example._replace(label=None) for example in examples]
 
 
 def own_split(examples: list[Example]) -> tuple[list[Example], list[Example]]:

@@ -30,11 +30,11 @@ class Comparison:
     metric: Metric
     pairs: list[tuple[Any, Any]] = field(default_factory=list)
 
-    def add(self, result: Any, reference: Any, label: Any | None) -> float:
-        """Returns this sample's own drop."""
+    def add(self, result: Any, reference: Any, label: Any | None) -> float | None:
+        """Returns this sample's own drop, or None if it tells nothing."""
         theirs, ours = (self.metric.record(item, reference, label) for item in (reference, result))
         if ours is None:
-            return 0
+            return None
         self.pairs.append((theirs, ours))
         return self._drop(self.pairs[-1:])
 

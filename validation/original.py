@@ -23,7 +23,7 @@ def original(bundle: Bundle, model: str | None, weights: str | os.PathLike[str] 
     if model or weights:
         spec = load_model(model or manifest.model, weights)
         if spec.weights != manifest.weights:
-            raise AlightError(f"{bundle.path} was made from other weights than these.")
+            raise AlightError(f"{bundle.path} was made from other weights than these. Are they random each time?")
         return spec
     try:
         spec = load_model(manifest.model) if find_spec("torch") and find_spec("onnx") else None

@@ -5,11 +5,14 @@ from pathlib import Path
 
 import jinja2
 
+from ..runtime.errors import AlightError
 from ..runtime.files import write_file
 from .report import Report
 
 
 def write_page(path: Path, report: Report) -> None:
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise AlightError(f"Cannot save a page as {path}: give it the ending .html.")
     loader = jinja2.FileSystemLoader(Path(__file__).parent)
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
     environment.globals |= {"ticks": _ticks, "log10": math.log10}

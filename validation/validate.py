@@ -1,7 +1,6 @@
 """Every variant in a bundle against PyTorch, from files to final results."""
 
 import os
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ..runtime.backends import MissingBackend, Sessions
@@ -12,7 +11,7 @@ from ..runtime.networks import EngineRefuses, open_variant
 from ..runtime.progress import log, track
 from ..runtime.samples import Call, recording, stored_samples
 from ..runtime.tasks import make_task
-from .data import Example, own_split, read_data
+from .data import Example, fitting_labels, own_split, read_data
 from .engines import host_engine
 from .metrics import metric_for
 from .original import original
@@ -26,6 +25,7 @@ if TYPE_CHECKING:
 PathLike = str | os.PathLike[str]
 FEW_SAMPLES = 30
 PICTURES = 3
+GROSS = 5  # budgets of disagreement with the reference, which confirm a drop that few labels leave unsure
 
 
 def validate(
@@ -40,7 +40,7 @@ def validate(
     return judge(bundle, original(bundle, model, weights), held_out or rest)
 
 
-def judge(bundle: Bundle, spec: "ModelSpec | None", examples: Sequence[Example], pictures: int = PICTURES) -> Report:
+def judge(bundle: Bundle, spec: "ModelSpec | None", examples: list[Example], pictures: int = PICTURES) -> Report:
     manifest, notes = bundle.manifest, []
     metric = metric_for(manifest.task, manifest.settings)
     reports, parities, stored = {}, {}, stored_samples(bundle)
@@ -67,7 +67,7 @@ def judge(bundle: Bundle, spec: "ModelSpec | None", examples: Sequence[Example],
     reference, sessions = _reference(bundle, spec, parities) if examples else ("PyTorch's stored answers", {})
     calls: list[Call] = []
     task = metric.task_on(recording(sessions, calls))
-    for example in track(examples if parities else [], "Validating"):
+    for example in track(fitting_labels(examples, metric, sessions) if parities else [], "Validating"):
         calls.clear()
         answer = task(inputs := task.prepare([example.path]))
         found = {name: parity.compare(inputs, answer, calls, example.label) for name, parity in parities.items()}
@@ -119,8 +119,9 @@ def _conclude(report: VariantReport, variant: Variant, parity: Parity, max_drop:
     for name, gap in report.outputs.items():
         if not gap.passed:
             report.failures.append(f"{name} is off by {gap.deviation:.3g}, past {gap.limit:.3g}")
-    if report.drop and report.drop.low > max_drop:
-        report.failures.append(f"it drops {report.drop.mean:.3g} of the metric, past the budget of {max_drop:g}")
+    drop, apart = report.drop, report.disagreement
+    if drop and (drop.low > max_drop or (drop.mean > max_drop and apart and apart.low > GROSS * max_drop)):
+        report.failures.append(f"it drops {drop.mean:.3g} of the metric, past the budget of {max_drop:g}")
 
 
 def _verdict(reports: list[VariantReport], max_drop: float, samples: int) -> str:
@@ -136,9 +137,9 @@ def _verdict(reports: list[VariantReport], max_drop: float, samples: int) -> str
         cause = f"none of the {samples} samples shows what the model looks for" if samples else "there was no data"
         return f"Passed, but only the networks' raw outputs were checked: {cause}."
     worst = max(drops, key=lambda drop: drop.mean)
-    return (
-        f"Passed on {samples} samples. The largest drop, with its 90% interval, is {worst}; the budget is {max_drop:g}."
-    )
+    outcome = "Passed on" if worst.mean <= max_drop else "Passed, but inconclusively: the budget may be missed on these"
+    figures = f"The largest drop, with its 90% interval, is {worst}; the budget is {max_drop:g}."
+    return f"{outcome} {worst.samples} samples. {figures}"
 
 
 def _caveats(reports: list[VariantReport], max_drop: float, located: bool) -> list[str]:

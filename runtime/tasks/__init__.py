@@ -8,7 +8,7 @@ import importlib
 import inspect
 import pkgutil
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -59,7 +59,10 @@ class Task(ABC, Generic[R]):
 
     def infer(self, network: str, inputs: Arrays, clock: Stopwatch) -> Arrays:
         clock.lap("preprocess")
-        outputs = self.sessions[network](inputs)
+        try:
+            outputs = self.sessions[network](inputs)
+        except Exception as error:  # engines share no class of error; an index out of range is the usual cause
+            raise AlightError(f"The network refuses this input: {error}") from error
         clock.lap("inference")
         return outputs
 
@@ -73,9 +76,10 @@ def task_class(name: str) -> type[Task[Any]]:
     return importlib.import_module(f".{name}", __name__).TASK
 
 
-def make_task(name: str, sessions: Sessions, settings: dict[str, Any]) -> Task[Any]:
+def make_task(name: str, sessions: Sessions, stored: Mapping[str, Any], asked: Mapping[str, Any] = {}) -> Task[Any]:
+    """A user may ask for the settings that have a default. The others describe the networks."""
     task = task_class(name)
-    known = list(inspect.signature(task).parameters)[1:]
-    if unknown := settings.keys() - known:
-        raise AlightError(f"The {name} task has no setting {min(unknown)!r}. It has: {', '.join(known)}.")
-    return task(sessions, **settings)
+    free = [key for key, item in inspect.signature(task).parameters.items() if item.default is not item.empty]
+    if unknown := asked.keys() - free:
+        raise AlightError(f"The {name} task has no setting {min(unknown)!r}. It has: {', '.join(free) or 'none'}.")
+    return task(sessions, **{**stored, **asked})

@@ -31,15 +31,17 @@ class TensorsTask(Task[Tensors]):
 
     def prepare(self, inputs: Sequence[Any], bgr: bool = False) -> Inputs:
         """Takes one array for each input, or the path of a .npy file, or of an .npz file that holds them by name."""
+        source = "Here"
         if len(inputs) == 1 and isinstance(inputs[0], (str, os.PathLike)):
-            inputs = self._read(inputs[0])
+            source, inputs = f"In {inputs[0]}", self._read(inputs[0])
         if len(inputs) != len(self.inputs):
-            raise AlightError(f"This model takes {len(self.inputs)} ({', '.join(self.inputs)}), not {len(inputs)}.")
+            raise AlightError(f"{source} there are {len(inputs)} arrays; the model takes: {', '.join(self.inputs)}.")
         arrays = []
         for array, (name, wanted) in zip(map(np.asarray, inputs), self.inputs.items(), strict=True):
             if list(array.shape) != wanted["shape"] or array.dtype.kind != np.dtype(wanted["dtype"]).kind:
                 raise AlightError(
-                    f"The input {name} is {wanted['dtype']} {tuple(wanted['shape'])}, not {array.dtype} {array.shape}."
+                    f"{source}, {name!r} is {array.dtype} {array.shape}; "
+                    f"the model takes {wanted['dtype']} {tuple(wanted['shape'])}."
                 )
             arrays.append(np.array(array, wanted["dtype"], order="C"))
         return arrays

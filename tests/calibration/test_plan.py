@@ -40,3 +40,10 @@ def test_a_slip_of_the_hand_is_named(entry, message, tiny_bundle):
         plan["layers"]["network"]["down.0"] |= entry
     with pytest.raises(AlightError, match=message):
         Plan.read(tiny_bundle / "plan.json")
+
+
+def test_a_syntax_error_is_given_by_its_line(tiny_bundle):
+    lines = (tiny_bundle / "plan.json").read_text().splitlines()
+    (tiny_bundle / "plan.json").write_text("\n".join([*lines[:30], "oops", *lines[30:]]))
+    with pytest.raises(AlightError, match="line 31"):
+        Plan.read(tiny_bundle / "plan.json")

@@ -10,9 +10,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 import safetensors.torch
+import torch
 from alight.calibration.plan import Plan
 from alight.export import export, pipeline
+from alight.models.hands.drawn import drawn_hand
+from alight.models.own import describe
 from alight.runtime import AlightError, Bundle, load
+from alight.runtime.images import write_image
 from alight.runtime.samples import stored_samples
 
 from .. import tiny
@@ -141,6 +145,10 @@ def test_a_plan_must_fit_the_weights_the_budget_and_its_patterns(tiny_bundle, tm
         export(tiny.MODEL, tmp_path / "out", **options | {"max_drop": 0.01})
     with pytest.raises(AlightError, match="'neck' matches none"):
         export(tiny.MODEL, tmp_path / "out", keep_float=["neck"], **options)
+    with edited_json(tiny_bundle / "plan.json") as plan:
+        plan["keep_float"] = ["*"]
+    with pytest.raises(AlightError, match="no layer in INT8"):
+        export(tiny.MODEL, tmp_path / "out", **options)
 
 
 def test_an_interrupted_export_leaves_the_earlier_bundle_whole(tiny_bundle, monkeypatch):
@@ -171,3 +179,40 @@ def test_what_is_not_ours_is_never_replaced(tiny_bundle, tmp_path):
         with pytest.raises(AlightError, match=r"is not a bundle|holds notes\.txt"):
             export(tiny.MODEL, path)
     assert contents(tmp_path) == before
+
+
+def test_bad_samples_are_listed_before_any_work(tmp_path, monkeypatch):
+    data = tiny.write_samples(tmp_path / "data", 6)
+    (data / "001.npy").write_bytes(b"")
+    np.save(data / "005.npy", tiny.sample(0)[0])
+    monkeypatch.delattr(pipeline, "capture")
+    with pytest.raises(AlightError, match=r"2 of the samples cannot be used.\n.*001\.npy.*\n.*005\.npy, 'image' is"):
+        export(tiny.MODEL, tmp_path / "out", data=data)
+    with pytest.raises(AlightError, match="is a file, and cannot hold a bundle"):
+        export(tiny.MODEL, data / "000.npy" / "out")
+
+
+def test_too_few_photos_keep_the_shipped_plan_and_all_give_the_verdict(hands_bundle, tmp_path, caplog):
+    for turn in range(6):
+        write_image(tmp_path / f"few/{turn}.png", drawn_hand((400, 400), 30 * turn, (232, 180, 150), (90, 110, 130)))
+    path, report = export("hands", tmp_path / "out", data=tmp_path / "few", targets=["mobile"])
+    assert contents(path / "mobile") == contents(hands_bundle / "mobile")
+    assert report.verdict.startswith("Passed on 6 samples")
+    assert "Calibration takes about 20 samples" in caplog.text
+
+
+def test_a_data_sets_own_validation_samples_give_the_verdict(tmp_path):
+    tiny.write_samples(tmp_path / "train", 12)
+    tiny.write_samples(tmp_path / "Val", 7)
+    path, report = export(tiny.MODEL, tmp_path / "out.x", data=tmp_path, max_drop=tiny.BUDGET, targets=["cpu"])
+    evidence = Plan.read(path / "plan.json").evidence
+    assert (evidence.calibration_samples, evidence.search_samples, report.samples) == (6, 6, 7)
+
+
+def test_a_blank_example_gives_way_to_noise_and_a_blank_answer_is_refused():
+    spec = describe("net", torch.nn.Conv2d(3, 2, 1), [torch.zeros(tiny.SHAPE)])
+    assert spec.samples[0][0].std() > 0.2
+    with pytest.raises(AlightError, match="no finite value"):
+        describe("net", torch.nn.Threshold(2, torch.nan), [torch.rand(4)])
+    with pytest.raises(AlightError, match=r"bfloat16\. Call \.float\(\)"):
+        describe("net", torch.nn.ReLU(), [torch.rand(4).bfloat16()])

@@ -66,3 +66,11 @@ def test_a_checkpoint_never_runs_code(tmp_path):
     with pytest.raises(AlightError, match="plain tensors"):
         load_model(tiny.MODEL, tmp_path / "weights.pt")
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(("wrapper", "prefix"), [("state_dict", ""), ("model", "module."), (None, "_orig_mod.module.")])
+def test_checkpoints_as_training_scripts_save_them(wrapper, prefix, tmp_path):
+    state = {prefix + name: tensor for name, tensor in tiny.other_weights()[0].state_dict().items()}
+    torch.save({wrapper: state, "epoch": 3} if wrapper else state, tmp_path / "last.pt")
+    expected = load_model(tiny.MODEL.replace(":plain", ":other_weights")).weights
+    assert load_model(tiny.MODEL, tmp_path / "last.pt").weights == expected

@@ -41,8 +41,9 @@ def test_exif_orientation_is_applied_once(orientation, tmp_path):
         (np.dstack([RGB, GREY]), RGB),
         (GREY, np.dstack([GREY] * 3)),
         (GREY.astype(np.uint16) * 257, np.dstack([GREY] * 3)),
+        (GREY.astype(np.uint16) * 16, np.dstack([GREY] * 3)),
     ],
-    ids=["rgb", "alpha", "grey", "16-bit"],
+    ids=["rgb", "alpha", "grey", "16-bit", "12-bit"],
 )
 def test_an_array_and_its_file_agree(array, expected, tmp_path):
     Image.fromarray(array).save(tmp_path / "사진 1.JPG", "PNG")
@@ -88,8 +89,10 @@ def test_a_cut_file_is_an_error_and_never_half_a_picture(kind, tmp_path):
             as_rgb(path)
 
 
-def test_folders_are_searched_at_any_depth_without_hidden_files(tmp_path):
-    for name in ("b.JPG", "a/c.webp", "._b.JPG", ".DS_Store", ".thumbnails/d.png", "notes.txt"):
+def test_folders_are_searched_at_any_depth_without_hidden_files_or_repeats(tmp_path, caplog):
+    for name in ("b.JPG", "a/c.webp", "._b.JPG", ".DS_Store", ".thumbnails/d.png", "notes.txt", "e.HEIC"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
+    (tmp_path / "a/latest").symlink_to(tmp_path)
     assert find_files(tmp_path) == [tmp_path / "a/c.webp", tmp_path / "b.JPG"]
+    assert "1 photos are in a format that Alight does not read" in caplog.text

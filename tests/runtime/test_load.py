@@ -80,6 +80,7 @@ def test_a_manifest_cannot_reach_outside_its_bundle(tiny_bundle):
         ({"precision": "fp16"}, "no variant for litert or onnxruntime with precision fp16"),
         ({"threads": 0}, "threads must be"),
         ({"max_hands": 1}, "no setting 'max_hands'"),
+        ({"outputs": ["map"]}, "no setting 'outputs'"),
     ],
 )
 def test_what_cannot_be_had_is_an_error_and_never_a_substitute(options, message, tiny_bundle):
@@ -127,5 +128,5 @@ def test_threads_share_a_model_and_own_their_results(backend, tiny_bundle):
 
 
 def test_inputs_of_another_shape_are_named(tiny_bundle):
-    with pytest.raises(AlightError, match=r"image is float32 \(1, 3, 32, 32\), not float32 \(3, 32, 32\)"):
+    with pytest.raises(AlightError, match=r"'image' is float32 \(3, 32, 32\); the model takes float32 \(1, 3,"):
         load(tiny_bundle)(tiny.sample(0)[0])

@@ -64,3 +64,11 @@ def test_a_bad_file_fails_the_run_once_the_others_are_done(model, tmp_path):
 def test_a_users_model_runs_on_arrays_and_saves_arrays(tiny_export, tiny_data, tmp_path):
     list(run(load(tiny_export.path, precision="fp32"), [tiny_data / "000.npy"], tmp_path / "out.npz"))
     np.testing.assert_allclose(np.load(tmp_path / "out.npz")["map"], tiny.answers(tiny.sample(1))["map"], atol=1e-4)
+
+
+def test_a_path_with_a_pictures_ending_is_a_file_and_any_other_a_folder(model, tmp_path):
+    write_image(tmp_path / "hand.png", HAND)
+    list(run(model, [tmp_path / "hand.png"], tmp_path / "run_v1.2"))
+    assert (tmp_path / "run_v1.2/hand.png").is_file()
+    with pytest.raises(AlightError, match="give a folder"):
+        list(run(model, [tmp_path / "hand.png"] * 2, tmp_path / "out.jpg"))

@@ -1,3 +1,6 @@
+import os
+from pathlib import Path
+
 import numpy as np
 import pytest
 from alight.runtime import AlightError
@@ -13,16 +16,18 @@ def write(path, colours=COLOURS):
     return path
 
 
-@pytest.mark.parametrize("name", ["clip.mp4", "영상 %d.AVI"])
-def test_frames_come_back_in_order_as_rgb(name, tmp_path):
-    video = Video(write(tmp_path / name))
+@pytest.mark.parametrize("name", ["clip.mp4", "영상 %d.AVI", "12:30:00.mkv"])
+def test_frames_come_back_in_order_as_rgb(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    video = Video(write(Path(name)))
     assert (video.rate, video.length) == (25, 40)
     np.testing.assert_allclose([frame.mean((0, 1)) for frame in video], COLOURS, atol=6)
 
 
-def test_a_cut_video_does_not_look_like_a_short_one(tmp_path):
-    path = write(tmp_path / "clip.avi")
-    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+@pytest.mark.parametrize(("name", "share"), [("clip.avi", 0.88), ("clip.mkv", 0.4)])
+def test_a_cut_video_does_not_look_like_a_short_one(name, share, tmp_path):
+    path = write(tmp_path / name, COLOURS * 4)
+    path.write_bytes(path.read_bytes()[: int(path.stat().st_size * share)])
     with pytest.raises(AlightError, match="broke off after"):
         list(Video(path))
 
@@ -35,11 +40,20 @@ def test_a_missing_or_damaged_video_is_named(tmp_path):
         Video(tmp_path / "clip.mp4")
 
 
-def test_an_interrupted_recording_keeps_its_frames(tmp_path):
+def test_a_path_that_would_crash_opencv_is_refused(tmp_path):
+    folder = tmp_path / os.fsdecode(b"caf\xe9")
+    with pytest.raises(AlightError, match="valid UTF-8"):
+        write(folder / "clip.mp4")
+    with pytest.raises(AlightError, match="valid UTF-8"):
+        Video(write(tmp_path / "clip.mp4").rename(folder / "clip.mp4"))
+
+
+@pytest.mark.parametrize("interruption", [KeyboardInterrupt, SystemExit])
+def test_an_interrupted_recording_keeps_its_frames(interruption, tmp_path):
     def until_interrupted():
         yield from COLOURS[:7]
-        raise KeyboardInterrupt
+        raise interruption
 
-    with pytest.raises(KeyboardInterrupt):
+    with pytest.raises(interruption):
         write(tmp_path / "clip.mp4", until_interrupted())
     assert len(list(Video(tmp_path / "clip.mp4"))) == 7

@@ -50,3 +50,8 @@ def test_labels_of_another_kind_or_cut_short_are_named(tmp_path):
     (tmp_path / "labels.JSON").write_text('{"images": [')
     with pytest.raises(AlightError, match=r"Cannot read the labels .*labels\.JSON"):
         read_data(tmp_path, "hands")
+
+
+def test_other_json_in_the_folder_is_no_obstacle(tmp_path):
+    (tmp_path / "results.json").write_text('{"source": "a.jpg"}\n{"source": "b.jpg"}\n')
+    assert list(labelled(tmp_path)) == ["images/Hand.jpg"]

@@ -7,7 +7,7 @@ import shutil
 import numpy as np
 import pytest
 from alight.models.hands.drawn import drawn_hand
-from alight.runtime import load
+from alight.runtime import AlightError, load
 from alight.runtime.images import write_image
 from alight.validation import validate
 from alight.validation.page import write_page
@@ -74,3 +74,24 @@ def test_a_bundle_never_makes_validation_run_a_file(tiny_bundle, tmp_path, monke
     monkeypatch.chdir(tmp_path)
     assert validate(tiny_bundle).passed
     assert not (tmp_path / "ran").exists()
+
+
+def test_labels_that_the_model_never_matches_do_not_switch_the_budget_off(hands_bundle, tmp_path, caplog):
+    write_image(tmp_path / "hand.png", drawn_hand((400, 400), 0, (232, 180, 150), (90, 110, 130)))
+    in_shares = {"image_id": 1, "keypoints": [0.5, 0.8, 2] * 21, "bbox": [0.3, 0.2, 0.4, 0.6]}
+    labels = {"images": [{"id": 1, "file_name": "hand.png"}], "annotations": [in_shares]}
+    (tmp_path / "labels.json").write_text(json.dumps(labels))
+    found = validate(hands_bundle, tmp_path)
+    assert "scores only 0.000 on these labels" in caplog.text
+    assert all(variant.drop.mean > 1e-4 for variant in found.variants if variant.precision == "int8")
+
+
+def test_real_photos_without_hands_do_not_fail_int8(hands_bundle, fire_data, tmp_path):
+    for photo in sorted((fire_data / "images/train").iterdir())[::100]:
+        shutil.copy(photo, tmp_path)
+    assert validate(hands_bundle, tmp_path).verdict.startswith("Passed")
+
+
+def test_a_page_never_replaces_another_kind_of_file(report, tmp_path):
+    with pytest.raises(AlightError, match=r"ending \.html"):
+        write_page(tmp_path / "photo.jpg", report)

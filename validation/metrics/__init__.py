@@ -12,13 +12,15 @@ from ...runtime.tasks import Task, make_task
 
 class Metric(ABC):
     description: ClassVar[str]
+    fewest: ClassVar[int] = 5  # that show what the model looks for, to steer a search by
+    samples: ClassVar[int] = 128  # enough to tell a drop of one point from none
     overrides: ClassVar[dict[str, Any]] = {}  # of the task's settings, while it is judged
 
     def __init__(self, task: str, settings: Mapping[str, Any]) -> None:
         self.task, self.settings = task, settings
 
     def task_on(self, sessions: Sessions) -> Task[Any]:
-        return make_task(self.task, sessions, {**self.settings, **self.overrides})
+        return make_task(self.task, sessions, self.settings, self.overrides)
 
     def read_labels(self, folder: Path, files: list[Path]) -> dict[Path, Any]:
         return {}

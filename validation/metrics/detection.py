@@ -27,6 +27,7 @@ class Record(NamedTuple):
 
 class DetectionMetric(Metric):
     description = "mAP50, as COCO defines it"
+    samples = 768
     overrides: ClassVar[dict[str, Any]] = {"min_score": 0.001}
 
     def read_labels(self, folder: Path, files: list[Path]) -> dict[Path, Objects]:

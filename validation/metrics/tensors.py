@@ -11,6 +11,7 @@ from . import Metric
 
 class TensorsMetric(Metric):
     description = "1 − the error of the worst output, as a share of that output's size"
+    fewest = 1  # each sample has many values, and none passes through a threshold
 
     def record(self, result: Arrays, reference: Arrays, label: None) -> list[tuple[float, float]]:
         return [(distance(array, result[name]), rms(array[np.isfinite(array)])) for name, array in reference.items()]

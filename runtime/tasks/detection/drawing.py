@@ -14,9 +14,10 @@ WHITE, FONT = (255, 255, 255), cv2.FONT_HERSHEY_SIMPLEX
 def draw_boxes(image: np.ndarray, found: Boxes, names: Sequence[str]) -> np.ndarray:
     canvas, zoom = image.copy(), max(max(image.shape) / 1400, 0.45)
     thickness = round(2 * zoom)
-    for box, score, kind in reversed(list(zip(found.boxes, found.scores, found.classes.tolist(), strict=True))):
+    for box, score, kind in reversed(list(zip(*found, strict=True))):
         (x1, y1, x2, y2), colour = np.rint(box).astype(int).tolist(), COLOURS[kind % len(COLOURS)]
-        label = f"{names[kind] if names[kind].isascii() else f'class {kind}'} {score:.2f}"  # the font has no more
+        name = names[int(kind)]
+        label = f"{name if name.isascii() else f'class {kind}'} {score:.2f}"  # OpenCV's font has only ASCII
         (width, height), below = cv2.getTextSize(label, FONT, zoom, thickness)
         x, y = max(min(x1, image.shape[1] - width), 0), max(y1, height + below)
         cv2.rectangle(canvas, (x1, y1), (x2, y2), colour, 2 * thickness)
