@@ -22,7 +22,8 @@ class Machine(msgspec.Struct):
     python: str
 
     def __str__(self) -> str:
-        return f"{self.processor} ({', '.join([f'{self.cores} cores', *self.features])}), {self.system}"
+        cores = "1 core" if self.cores == 1 else f"{self.cores} cores"
+        return f"{self.processor} ({', '.join([cores, *self.features])}), {self.system}"
 
 
 def cores() -> int:

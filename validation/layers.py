@@ -71,7 +71,7 @@ class _Watched:
 
     def __call__(self, inputs: Arrays) -> Arrays:
         outputs = self._engine(inputs)
-        self._watch(inputs | outputs)
+        self._watch({name: array for name, array in inputs.items() if name.endswith(PASSED)} | outputs)
         return outputs
 
 

@@ -20,6 +20,9 @@ def test_the_newest_format_has_its_folder():
 def test_a_stored_bundle_gives_pytorchs_answers_in_every_variant(folder, cold_cache):
     report = validate(folder / "bundle", model=MODEL, weights=folder / "weights.safetensors")
     assert (report.passed, len(report.variants)) == (True, 8)
+    for variant in (variant for variant in report.variants if variant.precision == "int8"):
+        errors = {item.layer: item.error for item in variant.layers["network"]}
+        assert {"stem", "deform"} <= errors.keys() and max(errors.values()) < 0.05, variant.name
     assert [trial.failure for trial in load(folder / "bundle").choice.trials] == [None] * 6
 
 

@@ -50,8 +50,8 @@ class DetectionMetric(Metric):
         """The same as the mAP50 in `figures`, from matches already made, and so quick enough to resample."""
         truths = np.concatenate([record.truths.classes for record in records])
         _, scores, classes = Boxes.joined(*(record.found for record in records))
-        if not len(truths):
-            return float((scores < MIN_SCORE).all())
+        if not len(truths):  # mAP has no value here, so the strongest false alarm counts
+            return float((1 - scores.max(initial=MIN_SCORE)) / (1 - MIN_SCORE))
         order = np.argsort(-scores, kind="stable")
         hits, classes = np.concatenate([record.hits for record in records])[order], classes[order]
         precisions = []
