@@ -18,10 +18,10 @@ def read_checkpoint(path: Path) -> Mapping[str, Tensor]:
     try:
         if path.suffix.lower() == ".safetensors":
             return safetensors.torch.load_file(path)
-        return torch.load(path, map_location="cpu", weights_only=True)
+        return _unwrapped(torch.load(path, map_location="cpu", weights_only=True))
     except Exception as error:  # each layer of the two readers has errors of its own
         raise AlightError(
-            f"Cannot read {path}: it is not a safetensors file or a .pt file of plain tensors."
+            f"Cannot read {path}: it is not a safetensors file or a .pt file of named, plain tensors."
         ) from error
 
 
@@ -44,14 +44,20 @@ def write_checkpoint(path: Path, module: nn.Module, metadata: Mapping[str, str])
 
 def load_strictly(module: nn.Module, state: Mapping[str, Tensor], source: Path) -> None:
     try:
-        module.load_state_dict(_unwrapped(state, module.state_dict().keys()))
+        module.load_state_dict(_unprefixed(state, module.state_dict().keys()))
     except (RuntimeError, TypeError, AttributeError) as error:
         raise AlightError(f"{source} does not fit {type(module).__name__}: {str(error)[:600]}") from error
+    if spoilt := [name for name, tensor in module.state_dict().items() if tensor.isnan().any()]:
+        raise AlightError(f"{source} holds NaN in {spoilt[0]}: its training diverged.")
 
 
-def _unwrapped(state: Any, wanted: Collection[str]) -> Mapping[str, Tensor]:
-    """Out of a training script's dict, and less the prefix that DataParallel or `torch.compile` gives every name."""
-    state = next((state[key] for key in ("state_dict", "model") if isinstance(state.get(key), Mapping)), state)
+def _unwrapped(stored: Any) -> Mapping[str, Tensor]:
+    """Training scripts save the tensors beside their own state."""
+    return next((stored[key] for key in ("state_dict", "model") if isinstance(stored.get(key), Mapping)), stored)
+
+
+def _unprefixed(state: Mapping[str, Tensor], wanted: Collection[str]) -> Mapping[str, Tensor]:
+    """Less what DataParallel or `torch.compile` puts before every name."""
     while state and state.keys() != set(wanted):
         prefix = next((p for p in ("module.", "_orig_mod.") if all(key.startswith(p) for key in state)), None)
         if prefix is None:

@@ -12,11 +12,11 @@ from ..runtime.errors import AlightError
 
 def choose_device(name: str | None) -> torch.device:
     """By default a CUDA GPU, if there is one."""
-    try:
-        device = torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
-        torch.zeros(1, device=device)
-    except (RuntimeError, AssertionError) as error:
-        raise AlightError(f"Cannot train on {name!r}: {str(error).splitlines()[0]}") from error
+    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count() if torch.cuda.is_available() else 0)]
+    present = [*(["cuda", *gpus] if gpus else []), "cpu"]
+    if name not in (None, *present):
+        raise AlightError(f"Cannot train on {name!r}. This machine has: {', '.join(present)}.")
+    device = torch.device(name or present[0])
     if device.type == "cpu" and platform.libc_ver()[0] == "glibc":
         # Keep freed memory: mapping every step's tensors afresh costs a large share of its time.
         trim_threshold, mmap_max = -1, -4

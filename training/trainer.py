@@ -1,6 +1,7 @@
 """The training loop: seeded, resumable, and bounded by epochs, by time or by both."""
 
 import copy
+import hashlib
 import math
 import os
 from collections.abc import Iterator
@@ -17,8 +18,8 @@ from ..models import load_recipe
 from ..models.checkpoints import write_checkpoint
 from ..models.recipe import Recipe
 from ..runtime.errors import AlightError
-from ..runtime.files import sha256
 from ..runtime.progress import log, track
+from ..validation.data import check_readable
 from ..validation.metrics import metric_for
 from .device import choose_device, quick_arithmetic
 from .optimiser import Optimiser
@@ -62,10 +63,12 @@ def train(
     folder, place = Path(output or f"{model}.run"), choose_device(device)
     torch.manual_seed(seed)
     recipe = load_recipe(model, Path(data), weights, scratch)
+    spec = recipe.spec(copy.deepcopy(recipe.module))
+    check_readable(recipe.training + recipe.held_out, spec.task_on({}))
     settings = Settings(
         model=model,
-        data=sha256(repr([(example.name, example.label) for example in recipe.training + recipe.held_out]).encode()),
-        start="scratch" if scratch else recipe.spec(copy.deepcopy(recipe.module)).weights,
+        data=_digest(recipe),
+        start="scratch" if scratch else spec.weights,
         seed=seed,
         batch_size=batch_size or recipe.batch_size,
         learning_rate=learning_rate or recipe.learning_rate * (1 if scratch else TUNING),
@@ -77,12 +80,22 @@ def train(
     optimiser = Optimiser(module, settings.learning_rate)
     if state:
         optimiser.restore(state)
-        log.info("%s is finished." if run.finished else "Resuming %s.", folder)
-    if not run.finished:
+        log.info("Resuming %s.", folder)
+    if run.finished:
+        log.info("%s is already finished.", folder)
+    else:
         log.info("Training on %d samples on %s; %d judge it.", len(recipe.training), place, len(recipe.held_out))
         for _ in track(_Loop(recipe, optimiser, run, folder, place).ticks(), "Training", TICKS):
             pass
     return Trained(folder / BEST, max(reversed(run.history), key=lambda found: found.score))
+
+
+def _digest(recipe: Recipe) -> str:
+    digest = hashlib.sha256(msgspec.json.encode(recipe.metadata))
+    for example in recipe.training + recipe.held_out:
+        digest.update(msgspec.json.encode([example.name, example.label], enc_hook=np.ndarray.tolist))
+        digest.update(example.path.read_bytes())
+    return digest.hexdigest()
 
 
 class _Loop:
@@ -98,6 +111,8 @@ class _Loop:
     def ticks(self) -> Iterator[None]:
         run, shown, losses = self.run, 0, []
         origin, saved = monotonic() - run.seconds, run.seconds
+        if not run.step and run.settings.start != "scratch":  # so that the result is never worse than the start
+            self._evaluate(None)
         while not run.finished:
             before = self.progress
             losses.append(self._step(before))
@@ -124,12 +139,17 @@ class _Loop:
         with quick_arithmetic(self.device):
             loss = self.recipe.loss(batch, progress)
         if not self.optimiser.step(loss, self.run.step, progress):
-            raise AlightError(f"Training diverged at step {self.run.step}. Start anew with a lower --learning-rate.")
+            raise self._diverged()
         return loss.item()
 
-    def _evaluate(self, loss: float) -> None:
+    def _diverged(self) -> AlightError:
+        return AlightError(f"Training diverged at step {self.run.step}. Try a lower --learning-rate, with another -o.")
+
+    def _evaluate(self, loss: float | None) -> None:
         """As users will run it: through the task, with the weights rounded as they are stored."""
         module: nn.Module = copy.deepcopy(self.optimiser.average).half().float().cpu()
+        if not all(tensor.isfinite().all() for tensor in module.state_dict().values()):
+            raise self._diverged()
         spec = self.recipe.spec(module)
         metric = metric_for(spec.task, spec.settings)
         task, records = metric.task_on(spec.sessions), []
@@ -141,6 +161,5 @@ class _Loop:
         if best:
             write_checkpoint(self.folder / BEST, module, self.recipe.metadata)
         self.run.history.append(found)
-        log.info(
-            "Epoch %.1f, %.1f minutes: loss %.3f, score %.4f%s", *msgspec.structs.astuple(found), ", the best" * best
-        )
+        details = f"score {found.score:.4f}" + (", the best" if best else "") + (f"; loss {loss:.3f}" if loss else "")
+        log.info("Epoch %.1f, %.1f minutes: %s", found.epoch, found.minutes, details)

@@ -70,9 +70,11 @@ def fitting_labels(examples: list[Example], metric: Metric, reference: Sessions)
 
 
 def own_split(examples: list[Example]) -> tuple[list[Example], list[Example]]:
-    """The rest, and the data set's validation samples. Those are empty unless it has both kinds."""
-    rest = [example for example in examples if not example.lies_in(*VALIDATION)]
-    return (rest, [example for example in examples if example.lies_in(*VALIDATION)]) if rest else (examples, [])
+    """What may be learnt from, and the data set's validation or else test samples. No split unless it has both."""
+    rest = [example for example in examples if not example.lies_in(*VALIDATION, "test")]
+    validation = [example for example in examples if example.lies_in(*VALIDATION)]
+    held_out = validation or [example for example in examples if example.lies_in("test")]
+    return (rest, held_out) if rest else (examples, [])
 
 
 def training_split(examples: list[Example]) -> tuple[list[Example], list[Example]]:

@@ -36,7 +36,7 @@ def validate(
     bundle.verify()
     rest, held_out = own_split([] if data is None else read_data(data, bundle.manifest.task, bundle.manifest.settings))
     if held_out:
-        log.info("Using the %d samples of the data's validation split, and not the other %d.", len(held_out), len(rest))
+        log.info("Using the %d samples of the data's held-out split, and not the other %d.", len(held_out), len(rest))
     return judge(bundle, original(bundle, model, weights), held_out or rest)
 
 

@@ -1,6 +1,9 @@
 """Reads box labels in the YOLO layout: a text file for each image, and the classes' names in data.yaml."""
 
 import functools
+import re
+from collections.abc import Callable
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +13,7 @@ import yaml
 from ..runtime.errors import AlightError
 from ..runtime.progress import log
 
-NAME_FILES = ("data.yaml", "data.yml", "dataset.yaml", "classes.txt")
+PARTS = {"images", "train", "val", "valid", "validation", "test"}  # the folders within a data set
 
 
 class Objects(NamedTuple):
@@ -19,13 +22,22 @@ class Objects(NamedTuple):
 
 
 def read_names(folder: Path) -> tuple[Path, list[str]] | None:
-    """From this folder, or from the data set's root if this is its images/val or val/images."""
+    """From a YAML file with `names`, or a classes.txt: in this folder, or in the root of the set that it is part of."""
     folder = folder.absolute()
-    inside = "images" in (folder.name.casefold(), folder.parent.name.casefold())
-    for root in [folder, folder / "labels", *folder.parents[: 2 if inside else 1]]:
-        files = _listing(root)
-        if path := next((files[name] for name in NAME_FILES if name in files), None):
-            return path, _names(path)
+    roots = [
+        folder,
+        *(part.parent for part in takewhile(lambda p: p.name.casefold() in PARTS, [folder, folder.parent])),
+    ]
+    for root in roots:
+        files = [path for path in sorted(root.iterdir()) if path.suffix.lower() in (".yaml", ".yml") and path.is_file()]
+        named = [path for path in files if path.stem.casefold() == "data"]
+        named = named or [path for path in files if re.search(r"^names *:", _text(path), re.MULTILINE)]
+        for pattern in ("classes.txt", "labels/classes.txt", "labels/*/classes.txt", "*/labels/classes.txt"):
+            named = named or sorted(root.glob(pattern))
+        if len({tuple(_names(path)) for path in named}) > 1:
+            raise AlightError(f"{' and '.join(map(str, named))} name other classes. Keep one of them.")
+        if named:
+            return named[0], _names(named[0])
     return None
 
 
@@ -34,8 +46,8 @@ def read_objects(folder: Path, images: list[Path], classes: list[str]) -> dict[P
     listing = functools.cache(_listing)
     files = {}
     for image in images:
-        places = (listing(place).get(f"{image.stem}.txt".casefold()) for place in _label_folders(image, listing))
-        files[image] = next(filter(None, places), None)
+        name, folders = f"{image.stem}.txt", map(listing, _label_folders(image, listing))
+        files[image] = next(filter(None, (held.get(name) or held.get(name.casefold()) for held in folders)), None)
     if not any(files.values()):
         return {}
     if missing := [image for image, file in files.items() if file is None]:
@@ -50,10 +62,12 @@ def read_objects(folder: Path, images: list[Path], classes: list[str]) -> dict[P
 
 
 def _listing(folder: Path) -> dict[str, Path]:
-    return {path.name.casefold(): path for path in folder.iterdir()} if folder.is_dir() else {}
+    """By name, and by the name in lower case where no file has exactly that."""
+    exact = {path.name: path for path in folder.iterdir()} if folder.is_dir() else {}
+    return {name.casefold(): path for name, path in exact.items()} | exact
 
 
-def _label_folders(image: Path, listing: "functools._lru_cache_wrapper[dict[str, Path]]") -> list[Path]:
+def _label_folders(image: Path, listing: Callable[[Path], dict[str, Path]]) -> list[Path]:
     """Where "labels" stands in place of the last "images", or else beside the image."""
     folder = image.absolute().parent
     images = next((path for path in (folder, *folder.parents) if path.name.casefold() == "images"), None)
@@ -75,8 +89,10 @@ def _names(path: Path) -> list[str]:
         try:
             names = yaml.load(_text(path), yaml.BaseLoader)["names"]  # which leaves a class called "no" as text
             names = [names[str(index)] for index in range(len(names))] if isinstance(names, dict) else names
-        except (yaml.YAMLError, KeyError, TypeError) as error:
-            raise AlightError(f"{path} must give `names`: a list, or a map from 0, 1, … ({error}).") from error
+        except yaml.YAMLError as error:
+            raise AlightError(f"{path} is not valid YAML: {error}") from error
+        except (KeyError, TypeError) as error:
+            raise AlightError(f"{path} must give `names`: a list, or a map from 0, 1 and so on.") from error
     if not (names and isinstance(names, list) and all(isinstance(name, str) and name.strip() for name in names)):
         raise AlightError(f"{path} names no classes.")
     if len({name.strip().casefold() for name in names}) < len(names):

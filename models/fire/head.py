@@ -8,13 +8,25 @@ from torchvision.ops import DeformConv2d
 TAPS = 9
 
 
+class MDC(DeformConv2d):
+    """Modulated deformable convolution. On a CPU, torchvision's own is slow, and crashes at a NaN offset."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__(channels, channels, 3, padding=1, bias=False)
+
+    def forward(self, input: Tensor, offset: Tensor, mask: Tensor | None = None) -> Tensor:
+        if mask is None or not input.is_cpu or torch.compiler.is_exporting():
+            return super().forward(input, offset, mask)
+        return deform_by_rows(input, offset, mask, self.weight)
+
+
 class ElasticConv(nn.Module):
     """A modulated deformable 3×3, whose offsets and masks come from its input, and GroupNorm."""
 
     def __init__(self, channels: int) -> None:
         super().__init__()
         self.steer = nn.Conv2d(channels, 3 * TAPS, 3, padding=1)
-        self.deform = DeformConv2d(channels, channels, 3, padding=1, bias=False)
+        self.deform = MDC(channels)
         self.norm = nn.GroupNorm(16, channels)
         for parameter in self.steer.parameters():
             nn.init.zeros_(parameter)
@@ -24,8 +36,6 @@ class ElasticConv(nn.Module):
         if self.rigid and self.training:
             return self.norm(F.conv2d(x, self.deform.weight / 2, padding=1))
         offset, mask = self.steer(x).split([2 * TAPS, TAPS], 1)
-        if self.training and x.is_cpu:
-            return self.norm(deform_by_rows(x, offset, mask.sigmoid(), self.deform.weight))
         return self.norm(self.deform(x, offset, mask.sigmoid()))
 
 
@@ -52,11 +62,11 @@ class ERH(nn.Module):
 
 
 def deform_by_rows(x: Tensor, offset: Tensor, mask: Tensor, weight: Tensor) -> Tensor:
-    """torchvision's padded 3×3 as weighted sums of pixels, whose gradient is far quicker on a CPU."""
+    """torchvision's padded 3×3 as weighted sums of pixels."""
     count, channels, height, width = x.shape
     rows, columns = torch.arange(height)[:, None, None], torch.arange(width)[:, None]
     taps = torch.arange(TAPS)
-    dy, dx = offset.float().permute(0, 2, 3, 1).unflatten(3, (TAPS, 2)).unbind(4)
+    dy, dx = offset.float().nan_to_num().permute(0, 2, 3, 1).unflatten(3, (TAPS, 2)).unbind(4)
     # In a border of zeros, one pixel before and two after, clamping takes the place of bounds checks.
     y, z = (rows + taps // 3 + dy).clamp(0, height + 1), (columns + taps % 3 + dx).clamp(0, width + 1)
     top, left, stride = y.detach().floor(), z.detach().floor(), width + 3

@@ -36,6 +36,8 @@ def read_detector(path: Path) -> tuple[PDENet, list[str]]:
         )
     except msgspec.DecodeError as error:
         raise AlightError(f"{path} does not name its classes in a list: {error}.") from error
+    if (count := len(state.get("classes.0.bias", classes))) != len(classes):
+        raise AlightError(f"{path} has {count} classes, and names {len(classes) if named else 'none'} of them.")
     load_strictly(module := PDENet(len(classes)), state, path)
     return module, classes
 

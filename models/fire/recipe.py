@@ -13,6 +13,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from ...runtime.errors import AlightError
 from ...runtime.images import read_image
+from ...runtime.progress import log
 from ...runtime.tasks.detection.boxes import cells
 from ...runtime.tasks.detection.letterbox import resized
 from ...validation.data import read_data, training_split
@@ -36,13 +37,16 @@ class FireRecipe(Recipe):
 
     def __init__(self, data: Path, weights: Path | None) -> None:
         start, known = read_detector(weights) if weights else (None, CLASSES)
-        _, self.classes = read_names(data) or (None, known)
+        source, self.classes = (data.is_dir() and read_names(data)) or (None, known)
+        if source:
+            log.info("The classes, from %s: %s.", source, ", ".join(self.classes))
+        else:
+            log.warning("No data.yaml or classes.txt names the classes, so they are: %s.", ", ".join(self.classes))
         self.metadata = {"classes": json.dumps(self.classes)}
         self.training, self.held_out = training_split(read_data(data, "detection", {"classes": self.classes}))
-        if not any(example.label and len(example.label.classes) for example in self.training):
-            raise AlightError(
-                f"No training image in {data} has a box. Labels are .txt files in labels/, beside images/."
-            )
+        for kind, examples in (("training", self.training), ("held-out", self.held_out)):
+            if not any(example.label and len(example.label.classes) for example in examples):
+                raise AlightError(f"No {kind} image in {data} has a box. Labels are .txt files under labels/.")
         self.module = start.for_classes(known, self.classes) if start else PDENet(len(self.classes))
         self._from_scratch = start is None
         self._photo = functools.lru_cache(KEPT_PHOTOS)(_read_small)

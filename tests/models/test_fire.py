@@ -72,12 +72,16 @@ def test_the_input_size_is_chosen_at_export(tmp_path):
 def test_a_checkpoint_that_does_not_fit_is_named(tmp_path):
     state, path = safetensors.torch.load_file(WEIGHTS), tmp_path / "other.safetensors"
     for metadata, message in [
-        ({"alight": "1", "classes": '["a", "b", "c"]'}, r"other\.safetensors does not fit PDENet(?s:.*)classes\.0"),
+        ({"alight": "1", "classes": '["a", "b", "c"]'}, r"other\.safetensors has 2 classes, and names 3"),
         ({"alight": "1", "classes": "fire"}, r"other\.safetensors does not name its classes"),
         ({"alight": "2"}, "upgrade Alight"),
     ]:
         safetensors.torch.save_file(state, path, metadata)
         with pytest.raises(AlightError, match=message):
+            load_model("fire", path)
+    for change, message in [(torch.full((27,), torch.nan), "holds NaN in"), (torch.zeros(18), "does not fit PDENet")]:
+        safetensors.torch.save_file(state | {"erh.0.elastic.steer.bias": change}, path)
+        with pytest.raises(AlightError, match=rf"other\.safetensors {message}(?s:.*)erh\.0\.elastic\.steer\.bias"):
             load_model("fire", path)
 
 

@@ -82,7 +82,7 @@ def test_a_resumed_run_ends_exactly_where_an_unbroken_one_does(scratch, data, tm
 
 
 def test_the_best_weights_are_kept_in_half_precision(data, tmp_path, monkeypatch):
-    scores, written = iter([0.2, 0.7, 0.4, 0.5]), []
+    scores, written = iter([0.3, 0.2, 0.7, 0.4, 0.5]), []
     monkeypatch.setattr("alight.validation.metrics.detection.DetectionMetric.score", lambda *_: next(scores))
     monkeypatch.setattr(
         trainer, "write_checkpoint", lambda *a, write=trainer.write_checkpoint: written.append(write(*a))
@@ -109,6 +109,40 @@ def test_another_run_or_folder_is_never_replaced(data, tmp_path):
     with pytest.raises(AlightError, match="is not a training run"):
         train("fire", data, tmp_path, **QUICK)
     assert contents(tmp_path) == before
+
+
+def test_a_finished_run_answers_for_its_own_data_alone(tmp_path):
+    data, options = data_set(tmp_path, 5), QUICK | {"epochs": 1}
+    first = train("fire", data, tmp_path / "run", **options)
+    (tmp_path / "run/state.pt").unlink()
+    assert train("fire", data, tmp_path / "run", **options) == first
+    assert not (tmp_path / "run/state.pt").exists()
+    for changed, content in [
+        ("data.yaml", b"names: [a, b]"),
+        ("images/train/1.png", (data / "images/train/2.png").read_bytes()),
+    ]:
+        sound = (data / changed).read_bytes()
+        (data / changed).write_bytes(content)
+        with pytest.raises(AlightError, match="differs in: data"):
+            train("fire", data, tmp_path / "run", **options)
+        (data / changed).write_bytes(sound)
+
+
+def test_bad_data_is_refused_before_the_run_begins(tmp_path):
+    data = data_set(tmp_path, 5)
+    (data / "images/val/0.png").write_bytes(b"")
+    with pytest.raises(AlightError, match=r"Cannot read the image .*0\.png"):
+        train("fire", data, tmp_path / "run")
+    (data / "labels/val/0.txt").write_text("")
+    with pytest.raises(AlightError, match="No held-out image"):
+        train("fire", data, tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
+def test_divergence_is_an_error_and_leaves_sound_weights(data, tmp_path):
+    with pytest.raises(AlightError, match="diverged"):
+        train("fire", data, tmp_path / "run", learning_rate=1e4, **QUICK)
+    assert load_model("fire", tmp_path / "run/best.safetensors").settings["classes"] == ["buoy", "구명정"]
 
 
 @pytest.mark.parametrize(

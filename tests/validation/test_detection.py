@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from alight.runtime import AlightError
 from alight.runtime.tasks.detection import Detections
-from alight.validation.data import read_data, training_split
+from alight.validation.data import own_split, read_data, training_split
 from alight.validation.drop import Comparison
 from alight.validation.metrics import metric_for
 from alight.validation.yolo import Objects
@@ -33,9 +33,23 @@ def read(folder, files, inside="."):
         {"labels/val/a.txt": None, "images/val/a.txt": "1 0.5 0.25 0.2 0.1"},
         {"labels/val/a.txt": "0 0.5 0.25 0.2 0.1", "data.yaml": "names:\r\n  1: Fire\r\n  0: Smoke\r\n"},
         {"labels/val/a.txt": "0 0.5 0.25 0.2 0.1", "data.yaml": None, "classes.txt": "smoke\n\n"},
+        {"labels/val/a.txt": "0 0.5 0.25 0.2 0.1", "data.yaml": None, "labels/val/classes.txt": "smoke"},
+        {"labels/val/a.txt": "0 0.5 0.25 0.2 0.1", "data.yaml": None, "my.yml": "names: [smoke]", "hyp.yaml": "lr: 1"},
         {"data.yaml": None},
     ],
-    ids=["clean", "windows", "repeated", "polygon", "upper", "beside", "other order", "classes.txt", "no names"],
+    ids=[
+        "clean",
+        "windows",
+        "repeated",
+        "polygon",
+        "upper",
+        "beside",
+        "other order",
+        "classes.txt",
+        "labelImg",
+        "own yaml",
+        "no names",
+    ],
 )
 def test_the_same_label_however_it_is_saved(change, inside, tmp_path):
     (example,) = read(tmp_path, CLEAN | change, inside)
@@ -56,7 +70,7 @@ def test_the_same_label_however_it_is_saved(change, inside, tmp_path):
         ("labels/val/a.txt", "0 0,5 0,5 0,1 0,1", "line 1: .*'0,5'"),
         ("data.yaml", "names: [fire, steam]", r"data\.yaml has the class 'steam'"),
         ("data.yaml", "names: {1: fire, 2: smoke}", r"data\.yaml must give `names`"),
-        ("data.yaml", "names: [fire", r"data\.yaml must give `names`"),
+        ("data.yaml", "names: [fire", r"data\.yaml is not valid YAML"),
         ("data.yaml", "names: [fire, Fire]", "names a class twice"),
     ],
 )
@@ -69,6 +83,22 @@ def test_an_image_without_a_label_file_is_a_negative_unless_none_has_one(tmp_pat
     assert read(tmp_path, {"images/val/b.jpg": ""})[0].label is None
     assert [len(example.label.boxes) for example in read(tmp_path, CLEAN)] == [1, 0]
     assert "1 images have no label file" in caplog.text
+
+
+def test_names_that_differ_in_case_keep_their_own_labels(tmp_path):
+    examples = read(tmp_path, CLEAN | {"images/val/A.jpg": "", "labels/val/A.txt": "0 0.5 0.5 1 1"})
+    assert [example.label.classes.tolist() for example in examples] == [[0], [1]]
+
+
+def test_a_folder_does_not_take_its_parents_classes(tmp_path):
+    files = {"data.yaml": "names: [cat, dog]", "mine/a.jpg": "", "mine/a.txt": "1 0.5 0.5 1 1"}
+    assert read(tmp_path, files, "mine")[0].label.classes.tolist() == [1]
+
+
+def test_a_test_folder_is_never_learnt_from_and_stands_in_for_a_missing_val(tmp_path):
+    examples = read(tmp_path, {"train/a.jpg": "", "train/b.jpg": "", "test/c.jpg": ""})
+    assert own_split(examples) == (examples[1:], examples[:1])
+    assert training_split(examples) == (examples[2:], examples[1:2])
 
 
 def test_roboflows_layout_is_split_as_it_says(tmp_path):

@@ -29,7 +29,7 @@ def is_cut(boxes: np.ndarray, window: np.ndarray, width: int, height: int) -> np
 
 
 def merge(whole: Boxes, fragments: Boxes, max_overlap: float) -> Boxes:
-    """A fragment counts only if no view saw its object whole. Fragments that touch are then joined."""
+    """A fragment is dropped if a whole box with half its score or more covers it. Those that touch are joined."""
     whole, joined = suppress(whole, max_overlap), fragments.at(np.zeros(0, int))
     for box, score, kind in zip(*fragments.at(np.argsort(-fragments.scores, kind="stable")), strict=True):
         covering = (whole.classes == kind) & (_shared(whole.boxes, box) > COVERED * np.prod(box[2:] - box[:2]))
