@@ -93,10 +93,9 @@ def accuracy_tables(bundle: Bundle, folder: Path) -> None:
     def cells(found: list[Any]) -> dict[str, str]:
         figures = metric.figures(found)
         names = ("mAP50", "mAP50-95", "fire AP50", "smoke AP50")
-        alarms = f"{figures.get('false alarms', 0):.0f} of {figures.get('negatives', 0):.0f}"
-        return {name: f"{100 * figures[name]:.1f}" if name in figures else "" for name in names} | {
-            "False alarms": alarms
-        }
+        alarms = f"{figures['false alarms']:.0f} of {figures['negatives']:.0f}" if "negatives" in figures else ""
+        scores = {name: f"{100 * figures[name]:.1f}" if name in figures else "" for name in names}
+        return scores | {"False alarms": alarms}
 
     print_table(({"Variant": f"`{name}`"} | cells(found) for name, found in records.items()), text_columns=1)
     sources: dict[str, list[Any]] = {}

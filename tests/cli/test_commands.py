@@ -24,6 +24,7 @@ def photo(tmp_path):
     return tmp_path / "my hand.png"
 
 
+@pytest.mark.slow
 def test_the_demo_exports_validates_and_benchmarks(tmp_path):
     rows = alight("demo", cwd=tmp_path).stdout.splitlines()
     assert sum(row.startswith("mobile/int8") for row in rows) == 2

@@ -7,13 +7,13 @@ import torch
 from alight.export import export
 from alight.models import load_model
 from alight.models.fire.drawn import drawn_fire
-from alight.models.fire.model import WEIGHTS, read_detector
+from alight.models.fire.model import WEIGHTS
 from alight.runtime import AlightError, Bundle, load
 from alight.runtime.networks import open_variant
 from alight.validation.data import read_data
 from alight.validation.metrics import metric_for
 
-from ..export.harness import operators
+from ..export.harness import highest_rank, operators
 
 PICTURES = [drawn_fire((700, 300), seed=2), drawn_fire((333, 500), seed=3)]
 
@@ -27,13 +27,13 @@ def sessions(bundle, name):
     return open_variant(next(item for item in bundle.manifest.variants if item.name == name), bundle.read, 1)
 
 
-def test_the_weights_have_learnt_to_deform():
-    module, _ = read_detector(WEIGHTS)
-    offsets = []
-    for head in module.erh:
-        head.elastic.deform.register_forward_hook(lambda _, inputs, __: offsets.append(inputs[1].abs().mean()))
-    module.eval()(torch.tensor(PICTURES[1][:320, :320]).permute(2, 0, 1)[None] / 255)
-    assert min(offsets) > 0.2, "with offsets of zero, the parity tests would check a plain convolution"
+def test_each_levels_offsets_matter_far_more_than_parity_allows():
+    """With offsets of zero, the tests below would check a plain convolution."""
+    network = load_model("fire").networks["detector"]
+    for head in network.module.erh:
+        before = network.session(network.example)["logits"]
+        head.elastic.deform.register_forward_pre_hook(lambda _, inputs: (inputs[0], inputs[1] * 0, inputs[2]))
+        assert np.abs(network.session(network.example)["logits"] - before).max() > 0.1
 
 
 @pytest.mark.parametrize("name", ["mobile/fp32", "mobile/fp32+kernel", "cpu/fp32+kernel"])
@@ -54,9 +54,10 @@ def test_the_default_finds_the_drawn_flames_and_draws_them(bundle):
     assert model.draw(found, picture)[y2, (x1 + x2) // 2].tolist() == [230, 50, 20]
 
 
-def test_the_phones_file_has_only_builtin_operators(bundle):
-    found = operators(bundle.read("mobile/detector.int8.tflite"))
+def test_the_phones_file_has_only_builtin_operators_and_four_dimensions(bundle):
+    found = operators(content := bundle.read("mobile/detector.int8.tflite"))
     assert found["GATHER"] and "CUSTOM" not in found
+    assert highest_rank(content) == 4
 
 
 def test_the_input_size_is_chosen_at_export(tmp_path):
