@@ -18,7 +18,7 @@ def choose_device(name: str | None) -> torch.device:
         raise AlightError(f"Cannot train on {name!r}. This machine has: {', '.join(present)}.")
     device = torch.device(name or present[0])
     if device.type == "cpu" and platform.libc_ver()[0] == "glibc":
-        # Keep freed memory: mapping every step's tensors afresh costs a large share of its time.
+        # Keep freed memory, so that each step's tensors are not mapped afresh.
         trim_threshold, mmap_max = -1, -4
         ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
         ctypes.CDLL(None).mallopt(mmap_max, 0)

@@ -21,7 +21,7 @@ PRIOR = -5.0  # the logit of an object, before training
 
 
 def _stage(level: int, inputs: int, outputs: int) -> nn.Sequential:
-    """Halves the resolution. At stride 2 an SFEM would cost more time than all the others."""
+    """Halves the resolution. Stride 2, with the most pixels, has no SFEM."""
     enhance = [SFEM(outputs, DROP_PATH * (level - 1) / 3)] if level else []
     return nn.Sequential(conv(inputs, outputs, 3, 2), *enhance)
 
