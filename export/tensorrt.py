@@ -34,7 +34,7 @@ def _hold_bytes_as_floats(graph: ir.Graph) -> None:
     for node in (node for node in reading if node.op_type not in ("Cast", "Floor")):
         if node.op_type == "DequantizeLinear" and len(node.inputs) == 2:  # pixels, which have no zero point
             node.op_type = "Mul"
-        elif not (moves_values(node) or node.op_type in ("Concat", "Gather", "Identity", "Split")):
+        elif not (moves_values(node) or node.op_type in ("Concat", "Gather", "Identity")):
             raise Unsupported("jetson", node, "TensorRT does not compute in uint8, so convert to float first")
         for index, value in enumerate(node.inputs):
             if value and value.dtype == BYTES:

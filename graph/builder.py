@@ -37,14 +37,19 @@ class Builder:
 Replacement = Callable[[ir.Node, Builder], ir.Value | None]
 
 
+def supersede(old: ir.Value, new: ir.Value) -> None:
+    """`new` takes the name, the shape and the uses of `old`."""
+    new.name, old.name = old.name, f"{new.name}:replaced"
+    new.shape, new.type = old.shape, old.type
+    old.replace_all_uses_with(new, replace_graph_outputs=True)
+
+
 def replace(graph: ir.Graph, replacement: Replacement) -> bool:
-    """Each node's replacement, if it has one, takes the name, the shape and the uses of its result. True if any has."""
+    """Each node's replacement, if it has one, supersedes its result. True if any has."""
     found = [(output(node), replacement(node, Builder(node))) for node in list(graph)]
     for old, new in found:
         if new is not None:
-            new.name, old.name = old.name, f"{new.name}:replaced"
-            new.shape, new.type = old.shape, old.type
-            old.replace_all_uses_with(new, replace_graph_outputs=True)
+            supersede(old, new)
     return any(new is not None for _, new in found)
 
 

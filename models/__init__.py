@@ -1,12 +1,13 @@
 """The models that Alight ships. Each is a folder whose `model.py` has a function `build(weights) -> ModelSpec`."""
 
+import functools
 import importlib
 import importlib.util
 import inspect
 import os
 import pkgutil
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..runtime.errors import AlightError
 
@@ -24,12 +25,18 @@ def built_in() -> list[str]:
 def load_model(name: str, weights: PathLike | None = None, size: tuple[int, int] | None = None) -> "ModelSpec":
     """`name` is a built-in model, or the user's own `file.py:function`. `size` is the input's width and height."""
     path = _existing(weights)
-    if name not in built_in() and ":" not in name:
+    if name in built_in():
+        build = importlib.import_module(_module(name, "model")).build
+    elif ":" in name:
+        from . import own
+
+        build = functools.partial(own.build, name)
+    else:
         raise AlightError(f"There is no model {name!r}. Choose {', '.join(built_in())} or your own file.py:function.")
-    build = importlib.import_module(_module(name, "model") if name in built_in() else f"{__name__}.own").build
-    if size and "size" not in inspect.signature(build).parameters:
+    options: dict[str, Any] = {"size": size} if size else {}
+    if options.keys() - inspect.signature(build).parameters.keys():
         raise AlightError(f"{name} has a fixed input size, and takes no --size.")
-    return build(*([] if name in built_in() else [name]), path, *([size] if size else []))
+    return build(path, **options)
 
 
 def load_recipe(name: str, data: Path, weights: PathLike | None, scratch: bool) -> "Recipe":

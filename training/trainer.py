@@ -19,7 +19,7 @@ from ..models.checkpoints import write_checkpoint
 from ..models.recipe import Recipe
 from ..runtime.errors import AlightError
 from ..runtime.progress import log, track
-from ..validation.data import check_readable
+from ..validation.data import check_readable, labelled_records
 from ..validation.metrics import metric_for
 from .device import choose_device, quick_arithmetic
 from .optimiser import Optimiser
@@ -152,10 +152,7 @@ class _Loop:
             raise self._diverged()
         spec = self.recipe.spec(module)
         metric = metric_for(spec.task, spec.settings)
-        task, records = metric.task_on(spec.sessions), []
-        for example in self.recipe.held_out:
-            result = task(task.prepare([example.path]))
-            records.append(metric.record(result, result, example.label))
+        records = labelled_records(self.recipe.held_out, metric, spec.sessions)
         found = Evaluation(self.run.step / self.steps_in_epoch, self.run.seconds / 60, loss, metric.score(records))
         best = all(found.score >= earlier.score for earlier in self.run.history)
         if best:

@@ -53,12 +53,16 @@ def check_readable(examples: list[Example], task: Task[Any]) -> None:
         raise AlightError("\n".join([f"{len(errors)} of the samples cannot be used.", *errors[:20]]))
 
 
+def labelled_records(examples: list[Example], metric: Metric, sessions: Sessions) -> list[Any]:
+    """How these sessions do against each example's label."""
+    task = metric.task_on(sessions)
+    results = (task(task.prepare([example.path])) for example in examples)
+    return [metric.record(result, result, example.label) for result, example in zip(results, examples, strict=True)]
+
+
 def fitting_labels(examples: list[Example], metric: Metric, reference: Sessions) -> list[Example]:
     """Without their labels, if the reference scores next to nothing on those: no variant could then drop below it."""
-    task, records = metric.task_on(reference), []
-    for example in spread([example for example in examples if example.label is not None], TRIED):
-        answer = task(task.prepare([example.path]))
-        records.append(metric.record(answer, answer, example.label))
+    records = labelled_records(spread([item for item in examples if item.label is not None], TRIED), metric, reference)
     if not records or metric.score(records) >= LOWEST_SCORE:
         return examples
     log.warning(

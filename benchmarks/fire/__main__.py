@@ -86,9 +86,7 @@ def accuracy_tables(bundle: Bundle, folder: Path) -> None:
     examples, records = validation_data.read_data(folder, metric.task, metric.settings), {}
     for name, sessions in opened(bundle).items():
         announce(f"Scoring {name}")
-        task = metric.task_on(sessions)
-        results = (task(task.prepare([example.path])) for example in examples)
-        records[name] = [metric.record(r, r, example.label) for r, example in zip(results, examples, strict=True)]
+        records[name] = validation_data.labelled_records(examples, metric, sessions)
 
     def cells(found: list[Any]) -> dict[str, str]:
         figures = metric.figures(found)

@@ -3,6 +3,7 @@
 import onnx_ir as ir
 
 from ...graph import Builder, attribute, operand, shape
+from ...graph.builder import supersede
 
 
 def slice_for_split(graph: ir.Graph) -> None:
@@ -10,6 +11,4 @@ def slice_for_split(graph: ir.Graph) -> None:
         build, axis, start = Builder(node), attribute(node, "axis", 0), 0
         for part in node.outputs:
             piece = build("Slice", operand(node), [start], [start := start + shape(part)[axis]], [axis])
-            piece.name, part.name = part.name, f"{piece.name}:replaced"
-            piece.shape, piece.type = part.shape, part.type
-            part.replace_all_uses_with(piece, replace_graph_outputs=True)
+            supersede(part, piece)
