@@ -2,10 +2,11 @@
 
 import onnx_ir as ir
 
-from ..graph import Layer, is_weighted, layers, moves_values, operand, output
+from ..graph import Layer, is_projection, is_weighted, layers, moves_values, operand, output, shape
 
 # Layers without weights, which gain from INT8 only between two layers that are.
 JOINS = {"Add", "Concat"}
+FEWEST_INPUTS = 16  # of a projection. Fewer are measurements, such as a size, and rounding them saves no time.
 # The inputs that hold indices, masks or positions, or become them.
 EXACT_INPUTS = {"DeformConv": (2, 4), "Where": (0,)} | dict.fromkeys(
     ("GridSample", "Gather", "GatherElements", "GatherND", "ScatterND", "ScatterElements", "RoiAlign"), (1,)
@@ -18,19 +19,25 @@ def eligible_layers(graph: ir.Graph) -> list[Layer]:
     for layer in layers(graph):
         node = layer.node
         follows = node.op_type in JOINS and any(source(value) in in_int8 for value in data_inputs(node))
-        if not ((is_weighted(node) or follows) and _computed_floats(node)):
+        if not ((has_weights(node) or follows) and _computed_floats(node)):
             continue
-        if node.op_type == "DeformConv":  # it answers in float, so it may end a path that must stay exact
+        if node.op_type == "MatMul" and shape(operand(node))[-1] < FEWEST_INPUTS:
+            continue
+        if node.op_type in ("DeformConv", "MatMul"):  # they answer in float, so may end a path that must stay exact
             candidates.append(layer)
         elif node not in exact:
             candidates.append(layer)
             in_int8.add(layer.output)
     found, read_as_int8 = [], set()
     for layer in reversed(candidates):
-        if is_weighted(layer.node) or layer.output in read_as_int8:
+        if has_weights(layer.node) or layer.output in read_as_int8:
             found.append(layer)
             read_as_int8.update(map(source, data_inputs(layer.node)))
     return found[::-1]
+
+
+def has_weights(node: ir.Node) -> bool:
+    return is_weighted(node) or is_projection(node)
 
 
 def data_inputs(node: ir.Node) -> list[ir.Value]:
@@ -74,5 +81,5 @@ def _exact_nodes(graph: ir.Graph) -> set[ir.Node]:
         node = None if value is None else value.producer()
         if node is not None and node not in exact:
             exact.add(node)
-            pending += [] if is_weighted(node) else node.inputs
+            pending += [] if has_weights(node) else node.inputs
     return exact

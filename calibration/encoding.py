@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import onnx_ir as ir
 
-from ..graph import bias, is_weighted, operand, tidy, weight
+from ..graph import bias, is_projection, is_weighted, operand, tidy, weight
 from ..runtime.errors import AlightError
 from ..runtime.quantization import Quantization
 from .eligible import data_inputs, eligible_layers, ranged_values, source
@@ -23,6 +23,11 @@ class IntegerWeights(NamedTuple):
     bias_scales: np.ndarray
 
 
+class IntegerMatrix(NamedTuple):
+    values: np.ndarray  # int8, symmetric, with a column for each output
+    scales: np.ndarray
+
+
 @dataclass(frozen=True)
 class Encoding:
     """By the names of layers and values. The empty encoding is plain float32."""
@@ -33,6 +38,7 @@ class Encoding:
     weights: dict[str, IntegerWeights] = field(default_factory=dict)
     kernel_grids: dict[str, Quantization] = field(default_factory=dict)  # of INT8 deformable convolutions' inputs
     gains: dict[str, np.ndarray] = field(default_factory=dict)
+    projections: dict[str, IntegerMatrix] = field(default_factory=dict)  # each row of their input gets its own scale
 
     def halves(self, parameter: np.ndarray) -> bool:
         return self.half_weights and parameter.dtype == np.float32 and np.abs(parameter).max() <= HALF_MAX
@@ -47,7 +53,8 @@ def encode(model: ir.Model, plan: Plan, network: str) -> tuple[ir.Model, Encodin
     eligible = {layer.name: layer for layer in eligible_layers(graph)}
     if stray := chosen - eligible.keys():
         raise AlightError(f"The plan asks for INT8 in {network}:{min(stray)}, which is not a layer that can take it.")
-    layers = [layer for name, layer in eligible.items() if name in chosen]
+    projections = {name: _integer_matrix(eligible[name].node) for name in chosen if is_projection(eligible[name].node)}
+    layers = [layer for name, layer in eligible.items() if name in chosen and name not in projections]
     values = {value for layer in layers for value in (layer.output, *data_inputs(layer.node))}
     bounds = {layer.output: layer.bounds for layer in eligible.values()}
     names = {value: name for name, value in ranged_values(graph).items()}
@@ -70,8 +77,15 @@ def encode(model: ir.Model, plan: Plan, network: str) -> tuple[ir.Model, Encodin
     except (KeyError, ValueError) as error:
         raise AlightError(f"The plan does not fit the layers of {network} ({error!r}). Calibrate again.") from error
     named_gains = {str(value.name): found for value, found in gains.items() if (found != 1).any()}
-    int8 = chosen.difference(kernel_grids)
-    return tidy(model, infer_shapes=False), Encoding(False, int8, grids, weights, kernel_grids, named_gains)
+    int8 = chosen.difference(kernel_grids, projections)
+    return tidy(model, infer_shapes=False), Encoding(
+        False, int8, grids, weights, kernel_grids, named_gains, projections
+    )
+
+
+def _integer_matrix(node: ir.Node) -> IntegerMatrix:
+    scales = np.maximum(np.abs(weight(node)).max(0), 1e-20) / 127
+    return IntegerMatrix(np.rint(weight(node) / scales).astype(np.int8), scales)
 
 
 def _integer_weights(node: ir.Node, input_scale: float, input_means: np.ndarray) -> IntegerWeights:

@@ -13,7 +13,7 @@ from ..runtime.errors import AlightError
 from ..runtime.formats import read_document
 from ..runtime.machine import Machine
 
-FORMAT = 1
+FORMAT = 2
 LayerId = tuple[str, str]  # network, layer
 
 Finite = Annotated[float, msgspec.Meta(ge=-1e30, le=1e30)]

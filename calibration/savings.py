@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import onnx_ir as ir
 
-from ..graph import Layer, is_weighted, layers, shape, weight
+from ..graph import Layer, is_weighted, layers, operand, shape, weight
 from .eligible import data_inputs, source
 from .plan import LayerId
 
@@ -22,6 +22,8 @@ def time_saved(models: Mapping[str, ir.Model], candidates: list[LayerId]) -> dic
     total = sum(map(_time, everything.values()))
 
     def saved(layer: Layer) -> float:
+        if layer.node.op_type == "MatMul":  # it always takes floats and gives floats
+            return SAVED * _time(layer) - PASS * math.prod(shape(operand(layer.node)))
         converted = [value for value in data_inputs(layer.node) if source(value) not in made]
         converted += [] if layer.output in read else [layer.output]
         return SAVED * _time(layer) - PASS * sum(math.prod(shape(value)) for value in converted)
@@ -30,4 +32,8 @@ def time_saved(models: Mapping[str, ir.Model], candidates: list[LayerId]) -> dic
 
 
 def _time(layer: Layer) -> float:
-    return math.prod(shape(layer.output)) * (PASS + (weight(layer.node)[0].size if is_weighted(layer.node) else 0))
+    node = layer.node
+    products = (
+        weight(node)[0].size if is_weighted(node) else shape(operand(node))[-1] if node.op_type == "MatMul" else 0
+    )
+    return math.prod(shape(layer.output)) * (PASS + products)

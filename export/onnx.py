@@ -6,6 +6,7 @@ import onnx_ir as ir
 from ..calibration.eligible import data_inputs
 from ..calibration.encoding import Encoding
 from ..graph import Builder, Layer, layers, moves_values, operand, output, serialise, tidy, weight
+from ..graph.builder import supersede
 from ..runtime.quantization import Quantization
 
 WITH_WEIGHTS = {"Conv", "ConvTranspose", "Gemm", "MatMul"}
@@ -18,6 +19,8 @@ def write_onnx(model: ir.Model, encoding: Encoding) -> bytes:
         node = layer.node
         if layer.name in encoding.int8:
             quantiser.compute_in_int8(layer)
+        elif layer.name in encoding.projections:
+            quantiser.project_in_int8(node)
         elif moves_values(node) and operand(node) in quantiser.produced:
             quantiser.move_bytes(node)
         elif node.op_type in WITH_WEIGHTS and weight(node) is not None and encoding.halves(weight(node)):
@@ -29,6 +32,7 @@ class _Quantiser:
     def __init__(self, encoding: Encoding) -> None:
         self.encoding = encoding
         self.produced: dict[ir.Value, tuple[ir.Value, Quantization]] = {}  # the bytes behind each dequantised value
+        self._rows: dict[ir.Value, tuple[ir.Value, ir.Value]] = {}
         self._rounded: dict[ir.Value, ir.Value] = {}
 
     def compute_in_int8(self, layer: Layer) -> None:
@@ -43,6 +47,17 @@ class _Quantiser:
         grid, uses = self.encoding.grids[str(layer.output.name)], list(layer.output.uses())
         after = Builder(node, after=True)  # the grid clips as the activation did
         self._publish(after, layer.output, uses, after("QuantizeLinear", output(node), *_unsigned(grid)), grid)
+
+    def project_in_int8(self, node: ir.Node) -> None:
+        """Each row is first divided by its own peak, so that a few loud tokens cost the others nothing."""
+        build, x, matrix = Builder(node), operand(node), self.encoding.projections[str(node.name)]
+        if x not in self._rows:
+            peaks = build("Max", build("ReduceMax", build("Abs", x), [-1]), 1e-20)
+            self._rows[x] = build("Mul", x, build("Reciprocal", peaks)), peaks
+        rows, peaks = self._rows[x]
+        stored, scale, zero = build.several("DynamicQuantizeLinear", 3, rows)
+        sums = build("Cast", build("MatMulInteger", stored, matrix.values, zero), to=ir.DataType.FLOAT)
+        supersede(output(node), build("Mul", build("Mul", sums, build("Mul", scale, matrix.scales)), peaks))
 
     def move_bytes(self, node: ir.Node) -> None:
         (stored, grid), result = self.produced[operand(node)], output(node)

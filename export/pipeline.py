@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from ..calibration.plan import Plan
+from ..calibration.plan import FORMAT, Plan
 from ..models import load_model
 from ..runtime.bundle import PRECISIONS
 from ..runtime.errors import AlightError, CheckFailed
@@ -72,7 +72,8 @@ def export(
     examples = [] if data is None else read_data(data, spec.task, spec.settings)
     check_readable(Split.of(examples, metric).everything(), spec.task_on({}))
     split = Split.of(fitting_labels(examples, metric, spec.sessions), metric)
-    models = {name: optimise(capture(network)) for name, network in track(spec.networks.items(), "Capturing")}
+    networks, plan_format = track(spec.networks.items(), "Capturing"), given.format if given else FORMAT
+    models = {name: optimise(capture(network), plan_format) for name, network in networks}
     contents = Contents(spec, models, chosen, precision, max_drop, own_samples(spec))
 
     found = Chosen(None)

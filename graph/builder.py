@@ -1,6 +1,6 @@
 """Adds nodes to a graph."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,12 +18,16 @@ class Builder:
         self._anchor, self._after, self._graph, self._prefix = anchor, after, anchor.graph, anchor.name
 
     def __call__(self, operator: str, *inputs: Any, **attributes: Any) -> ir.Value:
+        return self.several(operator, 1, *inputs, **attributes)[0]
+
+    def several(self, operator: str, results: int, *inputs: Any, **attributes: Any) -> Sequence[ir.Value]:
         values = [item if item is None or isinstance(item, ir.Value) else self.constant(item) for item in inputs]
-        node = ir.node(operator, values, attributes, name=self._name(operator))
-        node.outputs[0].name = node.name
+        node = ir.node(operator, values, attributes, num_outputs=results, name=self._name(operator))
+        for index, value in enumerate(node.outputs):
+            value.name = f"{node.name}.{index}" if index else node.name
         (self._graph.insert_after if self._after else self._graph.insert_before)(self._anchor, node)
         self._anchor = node if self._after else self._anchor
-        return node.outputs[0]
+        return node.outputs
 
     def constant(self, item: Any) -> ir.Value:
         dtype = np.int64 if isinstance(item, list) else np.float32 if isinstance(item, float) else None

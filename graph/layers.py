@@ -1,4 +1,4 @@
-"""The unit that is quantised and written: an operator, with the ReLU or ReLU6 that engines fuse into it."""
+"""The unit that is quantised and written: an operator, with the bias, ReLU or ReLU6 that engines fuse into it."""
 
 from dataclasses import dataclass
 
@@ -22,19 +22,32 @@ class Layer:
     def name(self) -> str:
         return str(self.node.name)
 
+    @property
+    def offsets(self) -> np.ndarray:
+        """A projection's bias."""
+        adding = self.output.producer()
+        return constant(adding, 1) if adding and adding is not self.node else np.zeros_like(weight(self.node)[0])
+
 
 def layers(graph: ir.Graph) -> list[Layer]:
     found, fused = [], set()
     for node in graph:
         if node in fused:
             continue
-        after = sole_consumer(output(node)) if node.op_type in ("Conv", "Gemm", "Add") else None
-        if after is not None and (bounds := activation_bounds(after)):
+        after = sole_consumer(output(node))
+        if after is not None and node.op_type in ("Conv", "Gemm", "Add") and (bounds := activation_bounds(after)):
             fused.add(after)
             found.append(Layer(node, output(after), bounds))
+        elif after is not None and is_projection(node) and _adds_bias(after, weight(node).shape[1]):
+            fused.add(after)
+            found.append(Layer(node, output(after)))
         else:
             found.append(Layer(node, output(node)))
     return found
+
+
+def _adds_bias(node: ir.Node, channels: int) -> bool:
+    return node.op_type == "Add" and np.shape(constant(node, 1)) == (channels,)
 
 
 def activation_bounds(node: ir.Node) -> tuple[float, float] | None:
@@ -64,6 +77,12 @@ def is_weighted(node: ir.Node) -> bool:
         if form != [0, 1, 1, 1]:
             return False
     return weight(node).ndim in (2, 4) and np.shape(bias(node)) == (len(weight(node)),)
+
+
+def is_projection(node: ir.Node) -> bool:
+    """A linear layer over tokens, or other rows: a product with a fixed matrix that has a column for each output."""
+    matrix = weight(node) if node.op_type == "MatMul" else None
+    return matrix is not None and matrix.ndim == 2 and matrix.dtype == np.float32 and len(shape(operand(node))) > 1
 
 
 def is_depthwise(node: ir.Node) -> bool:

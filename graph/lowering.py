@@ -69,8 +69,13 @@ def normalise(node: ir.Node, build: Builder) -> Lowered:
         of_groups = build("ReduceMean", build("ReduceMean", value, [3]), [2])
         return build("Mul", of_groups, np.ones([*shape(operand(node))[1:3], 1], np.float32))
 
-    x = build("Sub", x, mean(x))
-    variance = build("Add", mean(build("Mul", x, x)), attribute(node, "epsilon", 1e-5))
+    x, epsilon = build("Sub", x, mean(x)), attribute(node, "epsilon", 1e-5)
+    if node.op_type == "LayerNormalization":  # a transformer's loudest values, squared, would overflow half precision
+        floor = max(epsilon**0.5, 1e-30)
+        shrinking = build("Div", 1.0, build("Add", build("ReduceMax", build("Abs", x), axes), floor))
+        x, floor = build("Mul", x, shrinking), build("Mul", shrinking, floor)
+        epsilon = build("Mul", floor, floor)
+    variance = build("Add", mean(build("Mul", x, x)), epsilon)
     x = build("Mul", x, build("Div", 1.0, build("Sqrt", variance)))
     x = build("Mul", x, gain) if (gain != 1).any() else x
     return build("Add", x, shift) if shift.any() else x

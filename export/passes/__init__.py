@@ -2,12 +2,15 @@
 
 import onnx_ir as ir
 
+from ...calibration.plan import FORMAT
 from ...graph import tidy
 from .batch_norm import fold_batch_norm
 from .ceil_mode import pad_for_ceil_mode
 from .dead_channels import remove_dead_channels
+from .few_outputs import spread_kernel_rows
 from .group_norm import separate_group_channels
 from .late_resize import resize_after_convolution
+from .merge_linear import merge_linear_layers
 from .nearest import gather_disputed_pixels
 from .pixels import dequantize_pixels
 from .split import slice_for_split
@@ -21,11 +24,15 @@ PASSES = [
     resize_after_convolution,
     gather_disputed_pixels,
     remove_dead_channels,
+    merge_linear_layers,
+    spread_kernel_rows,
 ]
+# A plan names the layers that the passes of its day left. These came with a later format of plans than the first.
+SINCE = {merge_linear_layers: 2, spread_kernel_rows: 2}
 
 
-def optimise(model: ir.Model) -> ir.Model:
-    for rewrite in PASSES:
+def optimise(model: ir.Model, plan_format: int = FORMAT) -> ir.Model:
+    for rewrite in (rewrite for rewrite in PASSES if SINCE.get(rewrite, 1) <= plan_format):
         rewrite(model.graph)
         tidy(model)
     return model

@@ -80,6 +80,8 @@ def _by_feature(name: str, inputs: Sequence[Tensor], options: Any) -> int:
             return 6
         case "DEPTHWISE_CONV_2D" if max(options.dilationHFactor, options.dilationWFactor) > 1:
             return 2
+        case "FULLY_CONNECTED" if inputs[1].dtype == np.int8:  # on float rows, with a scale for each output
+            return 12
         case "FULLY_CONNECTED" if options.keepNumDims:
             return 5
         case "RESIZE_BILINEAR" if options.halfPixelCenters:

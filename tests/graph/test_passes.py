@@ -58,6 +58,61 @@ def batch_norm(sketch, x):
 
 
 @seeded
+def test_a_wide_layer_between_two_linear_ones_is_merged_away(seed):
+    sketch, x = start(seed)
+    window = {"strides": sketch.pair(1, 2), "dilations": sketch.pair(1, 2), "pads": [2, 1, 2, 3]}
+    wide = sketch.conv(x, 48, 3, group=sketch.one(1, 2), **window)
+    result = sketch.conv(sketch.conv(wide, 32, group=sketch.one(1, 2)), 2, group=sketch.one(1, 2))
+    graph = applied(passes.merge_linear_layers, sketch, sketch("Relu", result))
+    assert kinds(graph)["Conv"] == 1
+    assert weight(first(graph, "Conv")).shape == (2, 6, 3, 3)
+
+
+@seeded
+def test_a_widening_pointwise_layer_is_merged_into_an_unpadded_window(seed):
+    sketch, x = start(seed)
+    result = sketch.conv(sketch.conv(x, 24), 8, 3, pads=[0] * 4, strides=sketch.pair(1, 2))
+    assert kinds(applied(passes.merge_linear_layers, sketch, result))["Conv"] == 1
+
+
+@seeded
+def test_linear_layers_over_rows_and_over_tokens_are_merged(seed):
+    sketch, x = start(seed)
+    rows, tokens = sketch("ReduceMean", x, [2, 3], keepdims=0), sketch("Transpose", x, perm=[0, 2, 3, 1])
+    for inputs, outputs in ((6, 40), (40, 30), (30, 3)):
+        rows = sketch("Gemm", rows, sketch.normal(outputs, inputs), sketch.normal(outputs), transB=1)
+        tokens = sketch("MatMul", tokens, sketch.normal(inputs, outputs))
+        tokens = sketch("Add", tokens, sketch.normal(outputs)) if sketch.one(0, 1) else tokens
+    found = kinds(applied(passes.merge_linear_layers, sketch, rows, tokens))
+    assert (found["Gemm"], found["MatMul"]) == (1, 1)
+
+
+@pytest.mark.parametrize("case", ["bottleneck", "separable", "activation", "read twice", "padded bias", "two windows"])
+def test_linear_layers_stay_apart_where_merging_would_cost_more_or_be_wrong(case):
+    sketch, x = start(0, 16)
+    middle = {"bottleneck": (2,), "separable": (16, 3, 16), "two windows": (64, 3)}.get(case, (64,))
+    y = sketch.conv(x, *middle)
+    kernel = 3 if case in ("padded bias", "two windows") else 1
+    result = sketch.conv(sketch("Relu", y) if case == "activation" else y, 16, kernel)
+    assert_left_alone(passes.merge_linear_layers, sketch, result, *[y] * (case == "read twice"))
+
+
+@seeded
+def test_a_convolution_with_few_outputs_fills_a_vector_with_its_rows(seed):
+    sketch, x = start(seed, 48)
+    outputs, kernel = sketch.one(1, 3), sketch.one(3, 5)
+    result = sketch("Relu", sketch.conv(x, outputs, kernel, pads=sketch.pair(0, 2) + sketch.pair(0, 2)))
+    graph = applied(passes.spread_kernel_rows, sketch, result)
+    assert weight(first(graph, "Conv")).shape == (outputs * kernel, 48, 1, kernel)
+
+
+@pytest.mark.parametrize("changes", [{"channels": 6}, {"strides": [2, 1]}, {"dilations": [2, 2]}, {"group": 2}])
+def test_other_convolutions_keep_their_rows(changes):
+    sketch, x = start(0, 96)
+    assert_left_alone(passes.spread_kernel_rows, sketch, sketch.conv(x, **{"channels": 2, "kernel": 3} | changes))
+
+
+@seeded
 def test_batch_norm_is_folded(seed):
     sketch, x = start(seed)
     kernel, bias = sketch.parameters(x, 6, 3, groups := [1, 2, 6][seed % 3])

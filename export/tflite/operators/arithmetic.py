@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ....graph import Layer, activation_bounds, attribute, constant, operand, shape
+from ....graph import Layer, activation_bounds, attribute, constant, is_projection, operand, shape, weight
 from ....runtime.quantization import Quantization
 from ..builtins import Refusal
 from ..file import schema
@@ -121,11 +121,14 @@ def arg_max(writer: Writer, layer: Layer) -> None:
 
 
 def matrix_product(writer: Writer, layer: Layer) -> None:
-    a, b, matrix = operand(layer.node), operand(layer.node, 1), constant(layer.node, 1)
-    if matrix is not None and matrix.ndim == 2:
-        zeros = writer.file.constant(np.zeros(matrix.shape[1], matrix.dtype))
-        inputs = [writer.read(a, plain(a)), writer.parameter(matrix.T), zeros]
-        options = schema.FullyConnectedOptionsT(keepNumDims=True)
+    a, b = operand(layer.node), operand(layer.node, 1)
+    if is_projection(layer.node):
+        if rounded := writer.encoding.projections.get(layer.name):
+            matrix = writer.file.quantise(writer.file.constant(rounded.values.T), rounded.scales)
+        else:
+            matrix = writer.parameter(weight(layer.node).T)
+        inputs = [writer.read(a, plain(a)), matrix, writer.file.constant(layer.offsets)]
+        options = schema.FullyConnectedOptionsT(keepNumDims=True, asymmetricQuantizeInputs=bool(rounded))
         writer.write(layer.output, plain(a), "FULLY_CONNECTED", inputs, options)
     else:
         inputs = [writer.read(value, plain(value)) for value in (a, b)]

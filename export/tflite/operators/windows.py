@@ -24,6 +24,8 @@ from ..layouts import NHWC, plain
 from ..writer import Writer
 from .arithmetic import activation
 
+FEW_CHANNELS = 32
+
 
 def convolution(writer: Writer, layer: Layer) -> None:
     node = layer.node
@@ -166,13 +168,23 @@ def _window(writer: Writer, layer: Layer, x: Tensor, kernel: Any) -> tuple[Tenso
     same = needed.any() and fits.all() and not attribute(node, "count_include_pad")
     if needed.any() and not same:
         pads = np.pad(needed.T, ((1, 1), (0, 0)))
-        inputs = [x, writer.file.integers(pads)]
+        fill = []
         if node.op_type == "MaxPool" and not _never_negative(operand(node)):
-            inputs.append(writer.file.constant(np.array(-128 if x.grid else -np.inf, x.dtype), x.grid))
-        x = writer.step("PAD" if len(inputs) == 2 else "PADV2", inputs, (pads.sum(1) + x.shape).tolist())
+            fill.append(writer.file.constant(np.array(-128 if x.grid else -np.inf, x.dtype), x.grid))
+        x = _padded(writer, x, pads, fill)
     padding = schema.Padding.SAME if same else schema.Padding.VALID
     options = {"padding": padding, "strideH": strides[0], "strideW": strides[1]}
     return x, options | {"fusedActivationFunction": activation(layer)}
+
+
+def _padded(writer: Writer, x: Tensor, pads: np.ndarray, fill: list[Tensor]) -> Tensor:
+    """XNNPACK copies one run of the last axis at a time, so a pixel's few channels join the rest of their row."""
+    sizes = (pads.sum(1) + x.shape).tolist()
+    if x.shape[3] < FEW_CHANNELS:
+        x = writer.reshape(x, (1, *x.shape[:2], x.shape[2] * x.shape[3]))
+        pads = np.array([(0, 0), *pads[:2], pads[2] * sizes[3]])
+    inputs = [x, writer.file.integers(pads), *fill]
+    return writer.reshape(writer.step("PADV2" if fill else "PAD", inputs, (pads.sum(1) + x.shape).tolist()), sizes)
 
 
 def _never_negative(value: ir.Value | None) -> bool:
