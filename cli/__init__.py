@@ -7,7 +7,17 @@ import sys
 
 from .commands import app
 
-EXPORT_EXTRA = {"torch", "torchvision", "onnx", "onnx_ir", "onnxscript", "jinja2"}
+EXPORT_EXTRA = {
+    "torch",
+    "torchvision",
+    "onnx",
+    "onnx_ir",
+    "onnxscript",
+    "jinja2",
+    "huggingface_hub",
+    "scipy",
+    "skimage",
+}
 
 
 def main() -> None:

@@ -1,13 +1,15 @@
 """The commands and their options."""
 
-import re
 import shlex
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
+
+from . import gallery
+from .options import BundlePath, Json, Original, Settings, Threads, Weights, parsed, sides
 
 app = typer.Typer(
     help="Take PyTorch vision models to Jetsons and phones, and prove that they still give the same answers.",
@@ -17,21 +19,20 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-BundlePath = Annotated[Path, Argument(metavar="BUNDLE", help="A folder that `alight export` wrote.")]
-Json = Annotated[bool, Option("--json", help="Print JSON.")]
-Threads = Annotated[int | None, Option(help="Default: the cores at hand, four at most.")]
-Weights = Annotated[Path | None, Option(help="A file of weights, or a folder of them.")]
-Original = Annotated[str | None, Option(help="The file.py:function that the bundle was exported from.")]
-Settings = Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", help="A task setting, as max_hands=1.")]
+app.add_typer(gallery.app, name="gallery")
 
 
 @app.command()
 def export(
-    model: Annotated[str, Argument(help="hands, blazehand, fire, or your own file.py:function.")],
+    model: Annotated[
+        str, Argument(help="hands, blazehand, fire, focus, focus-lite, change, ships, or your own file.py:function.")
+    ],
     output: Annotated[Path | None, Option("--output", "-o", help="Default: MODEL.alight.")] = None,
     weights: Weights = None,
     data: Annotated[Path | None, Option(help="A folder of samples to calibrate and validate on.")] = None,
-    size: Annotated[str | None, Option(help="The input of fire, as 320 or 640x384. Default: 320.")] = None,
+    size: Annotated[
+        str | None, Option(help="The input of fire, or the tile of focus or change, as 320 or 640x384.")
+    ] = None,
     target: Annotated[list[str] | None, Option(help="jetson, mobile or cpu; repeat it. Default: all.")] = None,
     precision: Annotated[str, Option(help="auto, fp32, fp16 or int8.")] = "auto",
     max_drop: Annotated[float, Option(help="How much of the task's metric INT8 may lose; 0.01 is a point.")] = 0.01,
@@ -48,7 +49,7 @@ def export(
         output,
         weights=weights,
         data=data,
-        size=_sides(size) if size else None,
+        size=sides(size) if size else None,
         targets=target,
         precision=precision,
         max_drop=max_drop,
@@ -101,7 +102,9 @@ def bench(
     from ..validation import bench
     from . import display
 
-    found = bench(bundle, inputs or (), threads=threads, runs=runs, model=model, weights=weights, **_parsed(settings))
+    found = bench(
+        bundle, inputs or (), threads=threads, runs=runs, model=model, weights=weights, **parsed(settings, bench)
+    )
     (display.as_json if json else display.benchmark)(found)
 
 
@@ -121,7 +124,7 @@ def run(
     from ..runtime.run import run
     from . import display
 
-    model = load(bundle, backend, threads, precision=precision, **_parsed(settings))
+    model = load(bundle, backend, threads, precision=precision, **parsed(settings, load))
     print(f"Running {model.variant.name} on {model.backend}, threads={model.threads}.", file=sys.stderr)
     for answer in run(model, inputs, save):
         display.answer(answer, json)
@@ -129,7 +132,7 @@ def run(
 
 @app.command()
 def train(
-    model: Annotated[str, Argument(help="fire.")],
+    model: Annotated[str, Argument(help="fire, focus, focus-lite, change or ships.")],
     data: Annotated[Path, Option(help="A labelled data set.")],
     output: Annotated[Path | None, Option("--output", "-o", help="The run's folder. Default: MODEL.run.")] = None,
     weights: Annotated[Path | None, Option(help="A checkpoint to start from. Default: the model's own.")] = None,
@@ -140,13 +143,15 @@ def train(
     learning_rate: Annotated[float | None, Option(help="Default: the model's own.")] = None,
     seed: int = 0,
     device: Annotated[str | None, Option(help="cpu, cuda or cuda:N. Default: a GPU if there is one.")] = None,
+    settings: Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", help="Of ships: stage, width.")] = None,
 ) -> None:
     """Train or fine-tune a model. The same command again resumes it."""
     from ..training import train
     from . import display
 
     options = {"epochs": epochs, "minutes": minutes, "batch_size": batch_size, "learning_rate": learning_rate}
-    path, best = train(model, data, output, weights=weights, scratch=scratch, seed=seed, device=device, **options)
+    options |= {"weights": weights, "scratch": scratch, "seed": seed, "device": device}
+    path, best = train(model, data, output, **options, **parsed(settings, train))
     following = shlex.join(["alight", "export", model, "--weights", str(path), "--data", str(data)])
     display.say(f"The best weights, from epoch {best.epoch:.1f}, score {best.score:.4f}. Next: {following}")
 
@@ -167,42 +172,12 @@ def inspect(bundle: BundlePath, json: Json = False) -> None:
 
 @app.command()
 def demo(output: Annotated[Path, Option("--output", "-o", help="The bundle to write.")] = Path("demo.alight")) -> None:
-    """Export, validate and benchmark the hand tracker."""
-    from ..export import export
-    from ..validation import bench
+    """Calibrate, export, validate and benchmark focus-lite on sample photos, and fuse a pair."""
+    from ..export.demo import demo
     from . import display
 
-    path, report = export("hands", output)
+    path, picture, report, benchmark = demo(output)
     display.report(report)
-    display.benchmark(bench(path, threads=1, runs=100))
-    display.say(f"The report is {path / 'report.html'}. Next: alight run {shlex.quote(str(path))} PHOTO --save out.jpg")
-
-
-def _sides(size: str) -> tuple[int, int]:
-    if not (found := re.fullmatch(r"(\d+)(?:[xX×](\d+))?", size)):
-        raise typer.BadParameter("--size is a side, or a width and a height, as in 320 or 640x384.")
-    return int(found[1]), int(found[2] or found[1])
-
-
-def _parsed(settings: list[str] | None) -> dict[str, Any]:
-    import json
-
-    parsed = {}
-    for name, _, value in (setting.partition("=") for setting in settings or ()):
-        try:
-            parsed[name.replace("-", "_")] = json.loads(value.lower())
-        except ValueError:
-            raise typer.BadParameter(f"{name} needs a number, true or false, as in --set max_hands=1.") from None
-    if taken := parsed.keys() & {
-        "path",
-        "inputs",
-        "backend",
-        "threads",
-        "precision",
-        "bgr",
-        "runs",
-        "model",
-        "weights",
-    }:
-        raise typer.BadParameter(f"{min(taken)} is not a setting of the task.")
-    return parsed
+    display.benchmark(benchmark)
+    display.say(f"The picture is {picture}, and the report is {path / 'report.html'}.")
+    display.say(f"Next: alight run {shlex.quote(str(path))} NEAR.jpg FAR.jpg --save fused.png")

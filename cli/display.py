@@ -25,7 +25,7 @@ def as_json(document: msgspec.Struct) -> None:
 
 
 def answer(found: Answer, json: bool) -> None:
-    arrays, timings = found.result.arrays(), found.result.timings
+    arrays, timings = found.result.summary(), found.result.timings
     source = found.source.encode(errors="backslashreplace").decode()
     if json:
         line = {name: array.tolist() for name, array in arrays.items()}
@@ -38,25 +38,32 @@ def answer(found: Answer, json: bool) -> None:
         say(f"{place}: {shapes}; {sum(timings.values()):.1f} ms")
 
 
+def records(rows: list[dict[str, Any]], json: bool) -> None:
+    if json:
+        print(msgspec.json.encode(rows).decode())
+    elif rows:
+        _table(list(rows[0]), (["" if cell is None else cell for cell in row.values()] for row in rows))
+
+
 def report(found: "Report") -> None:
-    figures = list(found.reference_figures)
     rows = [
         [
             variant.name,
             "FAILED" if variant.failures else "passed",
             f"{max((gap.share for gap in variant.outputs.values()), default=np.inf):.0%} of limit",
             variant.drop or "not measured",
-            *(f"{variant.figures.get(name, np.nan):.4g}" for name in figures),
             f"{variant.milliseconds or np.nan:.1f}",
             f"{variant.megabytes:.1f}",
         ]
         for variant in found.variants
     ]
-    if figures:
-        rows.insert(
-            0, ["reference", "", "", "", *(f"{value:.4g}" for value in found.reference_figures.values()), "", ""]
-        )
-    _table(["variant", "result", "raw outputs", "drop (90% interval)", *figures, "ms", "MB"], rows)
+    _table(["variant", "result", "raw outputs", "drop (90% interval)", "ms", "MB"], rows)
+    if found.reference_figures:
+        columns = {"reference": found.reference_figures} | {item.name: item.figures for item in found.variants}
+        figures = [
+            [name, *(f"{of.get(name, np.nan):.4g}" for of in columns.values())] for name in found.reference_figures
+        ]
+        _table(["", *columns], figures)
     for line in (f"Reference: {found.reference}.", *found.notes, found.verdict):
         say(line)
 

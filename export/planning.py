@@ -20,7 +20,7 @@ from ..validation.data import Example, spread
 from ..validation.drop import Comparison
 from ..validation.metrics import metric_for
 from ..validation.parity import Parity
-from .samples import own_samples, shrunk
+from .samples import own_samples
 from .split import Split
 from .targets import TARGETS, Files, encoded
 
@@ -43,14 +43,16 @@ class Planner:
         """For the search and for the ranges, of those that show what the model looks for; and any for the verdict."""
 
         def enough(examples: list[Example]) -> bool:
-            answers = (self._answer(example, self._task.prepare([example.path])) for example in examples)
+            answers = (self._answer(example, self._task.prepare(example.inputs)) for example in examples)
             telling = (answer for answer in answers if self.metric.record(answer, answer, None) is not None)
             return len(list(itertools.islice(telling, self.metric.fewest))) == self.metric.fewest
 
         return bool(self.split.verdict) and enough(self.split.search) and enough(self.split.ranges)
 
     def search(self, plan: Plan, max_drop: float) -> Plan:
-        few = [shrunk(self._task, example) for example in spread(self.split.search, RANKING_SAMPLES)]
+        few = [
+            self._task.excerpt(self._task.prepare(item.inputs)) for item in spread(self.split.search, RANKING_SAMPLES)
+        ]
         answers = [self._task(inputs) for inputs in few]
 
         def harm(chosen: Run) -> float:
@@ -73,7 +75,7 @@ class Planner:
         def worst_drop(examples: list[Example]) -> float:
             comparisons = [Comparison(self.metric) for _ in tasks]
             for example in track(examples, "Trying a plan"):
-                answer = self._answer(example, inputs := self._task.prepare([example.path]))
+                answer = self._answer(example, inputs := self._task.prepare(example.inputs))
                 for task, comparison in zip(tasks, comparisons, strict=True):
                     comparison.add(task(inputs), answer, example.label)
             return max(map(_with_margin, comparisons))
@@ -88,7 +90,7 @@ class Planner:
         task = self.metric.task_on(recording(self._float, calls))
         for example in track(examples := spread(self.split.search, EVIDENCE_SAMPLES), "Measuring the plan"):
             calls.clear()
-            answer = task(inputs := task.prepare([example.path]))
+            answer = task(inputs := task.prepare(example.inputs))
             for parity in parities.values():
                 parity.compare(inputs, answer, calls, example.label)
         int8 = {name: parity for name, parity in parities.items() if "int8" in name}
@@ -117,13 +119,13 @@ class Planner:
         task = self.spec.task_on(recording(self._float, calls))
         for example in track(self.split.ranges, description):
             calls.clear()
-            task(task.prepare([example.path]))
+            task(task.prepare(example.inputs))
             yield from calls
 
     def _answer(self, example: Example, inputs: Sequence) -> object:
-        if example.path not in self._answers:
-            self._answers[example.path] = self._task(inputs)
-        return self._answers[example.path]
+        if example.paths not in self._answers:
+            self._answers[example.paths] = self._task(inputs)
+        return self._answers[example.paths]
 
 
 def _with_margin(comparison: Comparison) -> float:

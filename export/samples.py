@@ -1,16 +1,10 @@
 """The samples that a bundle tests itself with, and PyTorch's answers for them."""
 
-from typing import Any
-
-import cv2
-import numpy as np
-
 from ..models.spec import ModelSpec
 from ..runtime.samples import Call, Sample, recording
-from ..runtime.tasks import Inputs, Task
+from ..runtime.tasks import Inputs
 from ..validation.data import Example
 
-LONGEST_SIDE = 640
 TRIED = 32  # examples looked at, to find some that reach every network
 
 
@@ -29,25 +23,13 @@ def users_samples(spec: ModelSpec, examples: list[Example], count: int) -> list[
     for example in examples[:TRIED]:
         if len(chosen) == count:
             break
-        sample = _answered(spec, shrunk(task, example))
+        sample = _answered(spec, task.excerpt(task.prepare(example.inputs)))
         if {call.network for call in sample.calls} == spec.networks.keys():
             chosen.append(sample)
     return chosen
-
-
-def shrunk(task: Task[Any], example: Example) -> Inputs:
-    """Its inputs, small enough to keep."""
-    inputs = task.prepare([example.path])
-    return [_shrunk(image) for image in inputs] if task.takes_images else inputs
 
 
 def _answered(spec: ModelSpec, inputs: Inputs) -> Sample:
     sample = Sample(list(inputs), [])
     spec.task_on(recording(spec.sessions, sample.calls))(inputs)
     return sample
-
-
-def _shrunk(image: np.ndarray) -> np.ndarray:
-    factor = min(LONGEST_SIDE / max(image.shape), 1)
-    size = [max(round(side * factor), 1) for side in image.shape[1::-1]]
-    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)

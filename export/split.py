@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ..validation.data import Example, own_split, spread
 from ..validation.metrics import Metric
 
-MOST = 512  # for ranges and for the verdict; beyond that, samples add time and no knowledge
+MOST = 512  # for the verdict
 
 
 @dataclass(frozen=True)
@@ -27,10 +27,10 @@ class Split:
         turns = ["ranges", "search"] if held_out else ["ranges", "search", "verdict", "ranges"]
         for example, role in zip(rest, itertools.cycle(turns), strict=False):
             roles[role].append(example)
-        return cls(*map(spread, roles.values(), (MOST, metric.samples, MOST)))
+        return cls(*map(spread, roles.values(), (metric.for_ranges, metric.samples, MOST)))
 
     def everything(self) -> list[Example]:
-        return sorted([*self.ranges, *self.search, *self.verdict], key=lambda example: example.path)
+        return sorted([*self.ranges, *self.search, *self.verdict], key=lambda example: example.paths)
 
     def for_verdict(self, planned_on_it: bool) -> list[Example]:
         return self.verdict if planned_on_it else spread(own_split(self.everything())[1] or self.everything(), MOST)

@@ -39,15 +39,23 @@ def load_model(name: str, weights: PathLike | None = None, size: tuple[int, int]
     return build(path, **options)
 
 
-def load_recipe(name: str, data: Path, weights: PathLike | None, scratch: bool) -> "Recipe":
-    """A model that can be trained has a `recipe.py` with a `RECIPE`, and its `model.py` names its `WEIGHTS`."""
+def weights_at_hand(name: str) -> bool:
+    """False for a built-in model whose weights are a large download that has not been made."""
+    return getattr(importlib.import_module(_module(name, "model")), "weights_at_hand", lambda: True)()
+
+
+def load_recipe(name: str, data: Path, weights: PathLike | None, scratch: bool, **settings: Any) -> "Recipe":
+    """A model that can be trained has a `recipe.py` with a `RECIPE`, whose further arguments are its settings."""
     trainable = [other for other in built_in() if importlib.util.find_spec(_module(other, "recipe"))]
     if name not in trainable:
         raise AlightError(f"Alight has no recipe to train {name!r}. It trains: {', '.join(trainable)}.")
     if scratch and weights:
         raise AlightError("Start from --weights or from --scratch, not both.")
-    start = None if scratch else _existing(weights) or importlib.import_module(_module(name, "model")).WEIGHTS
-    return importlib.import_module(_module(name, "recipe")).RECIPE(data, start)
+    recipe = importlib.import_module(_module(name, "recipe")).RECIPE
+    known = list(inspect.signature(recipe).parameters)[2:]
+    if unknown := settings.keys() - known:
+        raise AlightError(f"Training {name} has no setting {min(unknown)!r}. It has: {', '.join(known) or 'none'}.")
+    return recipe(data, None if scratch else _existing(weights) or recipe.usual_start(**settings), **settings)
 
 
 def _module(name: str, part: str) -> str:

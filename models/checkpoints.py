@@ -17,8 +17,11 @@ FORMAT = 1
 def read_checkpoint(path: Path) -> Mapping[str, Tensor]:
     try:
         if path.suffix.lower() == ".safetensors":
+            read_metadata(path)  # which refuses a later format
             return safetensors.torch.load_file(path)
         return _unwrapped(torch.load(path, map_location="cpu", weights_only=True))
+    except AlightError:
+        raise
     except Exception as error:  # each layer of the two readers has errors of its own
         raise AlightError(
             f"Cannot read {path}: it is not a safetensors file or a .pt file of named, plain tensors."
@@ -54,6 +57,11 @@ def load_strictly(module: nn.Module, state: Mapping[str, Tensor], source: Path) 
 def _unwrapped(stored: Any) -> Mapping[str, Tensor]:
     """Training scripts save the tensors beside their own state."""
     return next((stored[key] for key in ("state_dict", "model") if isinstance(stored.get(key), Mapping)), stored)
+
+
+def without_wrappers(state: Mapping[str, Tensor]) -> Mapping[str, Tensor]:
+    """For a reader that learns the network's widths from the names, and has no module called `module`."""
+    return _unprefixed(state, ())
 
 
 def _unprefixed(state: Mapping[str, Tensor], wanted: Collection[str]) -> Mapping[str, Tensor]:

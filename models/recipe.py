@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import ClassVar
+from pathlib import Path
+from typing import Any, ClassVar
 
 import numpy as np
 from torch import Tensor, nn
@@ -17,11 +18,21 @@ class Recipe(ABC):
     epochs: ClassVar[int]
     batch_size: ClassVar[int]
     learning_rate: ClassVar[float]
+    shipped: ClassVar[Path]
 
     module: nn.Module
     metadata: dict[str, str]  # stored with the weights
     training: list[Example]
     held_out: list[Example]
+
+    @classmethod
+    def usual_start(cls, **settings: Any) -> Path:
+        """The weights that a run begins with unless it is told otherwise."""
+        return cls.shipped
+
+    def __len__(self) -> int:
+        """The samples in an epoch, which `batch` takes the indices of."""
+        return len(self.training)
 
     @abstractmethod
     def batch(self, indices: Sequence[int], progress: float, random: np.random.Generator) -> Sequence[Tensor]: ...

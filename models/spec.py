@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from ..runtime.backends import Arrays, Sessions
+from ..runtime.errors import AlightError
 from ..runtime.tasks import Inputs, Task, make_task
 
 
@@ -63,6 +64,13 @@ class ModelSpec:
 
     def task_on(self, sessions: Sessions) -> Task[Any]:
         return make_task(self.task, sessions, self.settings)
+
+
+def check_size(size: tuple[int, int], multiple: int, least: int, most: int) -> None:
+    if not all(side % multiple == 0 and least <= side <= most for side in size):
+        raise AlightError(
+            f"Each side of --size is a multiple of {multiple} from {least} to {most}, not {size[0]}x{size[1]}."
+        )
 
 
 def named_tensors(result: Any, name: str = "") -> Iterator[tuple[str, Tensor]]:

@@ -6,11 +6,15 @@ import os
 import secrets
 import shutil
 import sys
-from collections.abc import Iterator
+import zipfile
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import platformdirs
+
+from .errors import AlightError
 
 
 def cache_folder() -> Path:
@@ -43,6 +47,23 @@ def staged(path: Path) -> Iterator[Path]:
 def write_file(path: Path, data: bytes) -> None:
     with staged(path) as draft:
         draft.write_bytes(data)
+
+
+def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
+    with staged(path) as draft, zipfile.ZipFile(draft, "w") as archive:  # `savez` reserves some names
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
+                np.save(file, array)
+
+
+def check_not_replaced(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
+    originals = {_identity(path) for path in inputs if path.exists()}
+    if clash := next((path for path in outputs if path.exists() and _identity(path) in originals), None):
+        raise AlightError(f"Saving there would replace the input {clash}. Choose another path with --save.")
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    return path.stat().st_dev, path.stat().st_ino
 
 
 def _swap(a: Path, b: Path) -> None:

@@ -1,12 +1,14 @@
-"""The one way in for pictures: files, Pillow images and arrays all become upright 8-bit RGB."""
+"""The one way in for pictures: files, Pillow images and arrays all become upright RGB."""
 
 import os
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageFile, ImageOps
 
 from .errors import AlightError
 from .files import staged
@@ -20,22 +22,31 @@ MAX_SIDE = 32766  # the most that OpenCV warps; Pillow refuses more than 178 meg
 
 
 def as_rgb(image: ImageLike, bgr: bool = False) -> np.ndarray:
-    """`bgr` tells the channel order of arrays; files and Pillow images know their own."""
+    """In 8 bits. `bgr` tells the channel order of arrays; files and Pillow images know their own."""
+    pixels = eight_bit(as_pixels(image, bgr))
+    return pixels if pixels.ndim == 3 else cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)
+
+
+def as_pixels(image: ImageLike, bgr: bool = False) -> np.ndarray:
+    """Grey or RGB, and as deep as it is: uint8, uint16, or float32 from 0 to 1."""
     if isinstance(image, np.ndarray):
         return _from_array(image, bgr)
     if isinstance(image, Image.Image):
         return _from_pillow(image.copy())
     if isinstance(image, (str, os.PathLike)):
-        return read_image(Path(image))
+        with opened(Path(image)) as file:
+            return _from_deep_colour(Path(image)) if _is_deep_colour(file) else _from_pillow(file)
     raise AlightError(f"An image is a path, a NumPy array or a Pillow image, not {type(image).__name__}.")
 
 
-def read_image(path: Path) -> np.ndarray:
+@contextmanager
+def opened(path: Path) -> Iterator[ImageFile.ImageFile]:
+    """Whatever goes wrong with the file in this block is an error that names it."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", Image.DecompressionBombWarning)
             with Image.open(path) as image:
-                return _from_pillow(image)
+                yield image
     except Image.UnidentifiedImageError as error:
         raise AlightError(f"Cannot read the image {path}: it is empty, damaged or in no known format.") from error
     except (OSError, ValueError, SyntaxError, AlightError, Image.DecompressionBombError) as error:
@@ -44,10 +55,42 @@ def read_image(path: Path) -> np.ndarray:
 
 
 def write_image(path: Path, image: np.ndarray) -> None:
-    if Image.registered_extensions().get(path.suffix.lower()) not in Image.SAVE:
+    """PNG and TIFF keep 16 bits."""
+    suffix = path.suffix.lower()
+    if Image.registered_extensions().get(suffix) not in Image.SAVE:
         raise AlightError(f"Cannot save a picture as {path}: give it an ending such as .jpg or .png.")
     with staged(path) as draft:
-        Image.fromarray(image).save(draft, quality=92, compress_level=1)
+        if image.dtype != np.uint8 and suffix in (".png", ".tif", ".tiff"):
+            deep = image if image.dtype == np.uint16 else np.rint(image * 65535).astype(np.uint16)
+            cv2.imencode(suffix, deep[..., ::-1] if deep.ndim == 3 else deep)[1].tofile(draft)
+        else:
+            Image.fromarray(eight_bit(image)).save(draft, quality=92, compress_level=1)
+
+
+def sensor_depth(pixels: np.ndarray) -> int:
+    """Sensors fill 10, 12 or 14 of the 16 bits."""
+    return max((int(pixels.max()).bit_length() + 1) // 2 * 2, 8) if pixels.dtype == np.uint16 else 8
+
+
+def eight_bit(pixels: np.ndarray, depth: int | None = None) -> np.ndarray:
+    if pixels.dtype == np.uint16:
+        return (pixels >> ((depth or sensor_depth(pixels)) - 8)).clip(max=255).astype(np.uint8)
+    return pixels if pixels.dtype == np.uint8 else np.rint(pixels * 255).astype(np.uint8)
+
+
+def middle(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
+    top, left = max(pixels.shape[0] - height, 0) // 2, max(pixels.shape[1] - width, 0) // 2
+    return np.array(pixels[top : top + height, left : left + width])
+
+
+def filled(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
+    """A whole tile of them, mirrored where they fall short, so that no edge is made up."""
+    return cv2.copyMakeBorder(pixels, 0, height - pixels.shape[0], 0, width - pixels.shape[1], cv2.BORDER_REFLECT)
+
+
+def shrunk(pixels: np.ndarray, longest: int) -> np.ndarray:
+    factor = min(longest / max(pixels.shape[:2]), 1)
+    return cv2.resize(pixels, [max(round(n * factor), 1) for n in pixels.shape[1::-1]], interpolation=cv2.INTER_AREA)
 
 
 def find_files(folder: Path, suffixes: set[str] = SUFFIXES) -> list[Path]:
@@ -65,42 +108,44 @@ def find_files(folder: Path, suffixes: set[str] = SUFFIXES) -> list[Path]:
     return sorted(path for path in found if path.suffix.lower() in suffixes)
 
 
+def _is_deep_colour(image: ImageFile.ImageFile) -> bool:
+    """Pillow would keep only the high bytes."""
+    return image.mode in ("RGB", "RGBA") and any(";16" in str(tile[3]) for tile in image.tile) and image.format != "BMP"
+
+
+def _from_deep_colour(path: Path) -> np.ndarray:
+    pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)  # and turns it upright
+    if pixels is None:
+        raise AlightError("it is damaged")
+    return _from_array(pixels, bgr=True)
+
+
 def _from_pillow(image: Image.Image) -> np.ndarray:
     _check_size(*image.size)
     ImageOps.exif_transpose(image, in_place=True)
     if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip
         return _from_array(np.asarray(image).clip(0, 65535).astype(np.uint16), bgr=False)
-    if image.mode not in ("RGB", "F"):
+    if image.mode in ("1", "LA"):
+        image = image.convert("L")
+    elif image.mode not in ("RGB", "L", "F"):
         image = image.convert("RGBA" if "transparency" in image.info else "RGB")
     return _from_array(np.asarray(image), bgr=False)
 
 
 def _from_array(array: np.ndarray, bgr: bool) -> np.ndarray:
-    if array.ndim == 2:
-        array = array[..., None]
-    if array.ndim != 3 or array.shape[2] not in (1, 3, 4) or not array.size:
+    if array.shape[2:] not in ((), (1,), (3,), (4,)) or array.ndim < 2 or not array.size:
         raise AlightError(f"An image array has the shape (height, width, 1, 3 or 4 channels), not {array.shape}.")
     _check_size(*array.shape[:2])
-    array = np.ascontiguousarray(_eight_bit(array))
-    conversion = {
-        1: cv2.COLOR_GRAY2RGB,
-        3: cv2.COLOR_BGR2RGB if bgr else None,
-        4: cv2.COLOR_BGRA2RGB if bgr else cv2.COLOR_RGBA2RGB,
-    }[array.shape[2]]
-    return array if conversion is None else cv2.cvtColor(array, conversion)
-
-
-def _eight_bit(array: np.ndarray) -> np.ndarray:
-    if array.dtype == np.uint8:
-        return array
-    if array.dtype == np.uint16:
-        depth = max((int(array.max()).bit_length() + 1) // 2 * 2, 8)  # sensors fill 10, 12 or 14 of the 16 bits
-        return (array >> (depth - 8)).astype(np.uint8)
-    if array.dtype.kind == "f" and array.min() >= 0 and array.max() <= 1:
-        return np.rint(array * 255).astype(np.uint8)
-    raise AlightError(
-        f"Pixels are uint8, uint16 or floats from 0 to 1; these are {array.dtype} from {array.min()} to {array.max()}."
-    )
+    floats = array.dtype.kind == "f" and array.min() >= 0 and array.max() <= 1
+    if not floats and array.dtype not in (np.uint8, np.uint16):
+        found = f"{array.dtype} from {array.min()} to {array.max()}"
+        raise AlightError(f"Pixels are uint8, uint16 or floats from 0 to 1; these are {found}.")
+    array = np.ascontiguousarray(array, np.float32 if floats else None)
+    if array.shape[2:] == (4,):
+        return cv2.cvtColor(array, cv2.COLOR_BGRA2RGB if bgr else cv2.COLOR_RGBA2RGB)
+    if array.shape[2:] == (3,):
+        return cv2.cvtColor(array, cv2.COLOR_BGR2RGB) if bgr else array
+    return array.reshape(array.shape[:2])
 
 
 def _check_size(*sides: int) -> None:

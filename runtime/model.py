@@ -46,6 +46,7 @@ class Model:
 
     def draw(self, result: Any, *inputs: Any) -> np.ndarray:
         """A new picture of `result` over its inputs, in the channel order that this model takes."""
+        result = result.with_red_and_blue_swapped() if self.bgr else result
         picture = self.task.draw(self.task.prepare(inputs, self.bgr), result)
         return picture[..., ::-1].copy() if self.bgr else picture
 
@@ -60,6 +61,7 @@ class Model:
         prepared = self.task.prepare(inputs, bgr)
         clock.lap("preprocess")
         result = (tracker or self.task.run)(prepared, clock)
+        result = result.with_red_and_blue_swapped() if bgr else result
         clock.lap("postprocess")
         result.timings = clock.milliseconds
         return result

@@ -2,20 +2,18 @@
 
 import contextlib
 import os
-import zipfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from . import video
 from .errors import AlightError
-from .files import staged
-from .images import SUFFIXES, write_image
+from .files import check_not_replaced, write_arrays
+from .images import SUFFIXES
 from .model import Model
-from .progress import log, track
+from .progress import for_each, track
 from .sources import Source, find_sources
+from .tasks import Task
 
 
 class Answer(NamedTuple):
@@ -29,36 +27,31 @@ def run(
 ) -> Iterator[Answer]:
     """`save` is a folder, or a file for a single input. A bad file is reported, and raised once the others are done."""
     sources = find_sources(inputs, type(model.task))
-    failures = []
-    destinations = _destinations(sources, Path(save), model.task.takes_images) if save else [None] * len(sources)
-    pairs = list(zip(sources, destinations, strict=True))
-    for source, destination in pairs if any(source.is_video for source in sources) else track(pairs, "Running"):
-        try:
-            yield from (_run_video if source.is_video else _run_file)(model, source, destination)
-        except AlightError as error:
-            if len(sources) == 1:
-                raise
-            log.error("%s", error)
-            failures.append(error)
-    if failures:
-        raise AlightError(f"{len(failures)} of {len(sources)} inputs failed. The first: {failures[0]}")
+    destinations = _destinations(sources, Path(save), model.task) if save else [None] * len(sources)
+
+    def answers(job: tuple[Source, Path | None]) -> Iterator[Answer]:
+        return (_run_video if job[0].is_video else _run_file)(model, *job)
+
+    description = None if any(source.is_video for source in sources) else "Running"  # a video has its own bar
+    yield from for_each(list(zip(sources, destinations, strict=True)), answers, description)
 
 
 def _run_file(model: Model, source: Source, destination: Path | None) -> Iterator[Answer]:
-    inputs = model.task.prepare([source.location])
-    result = model.answer(inputs)
-    if destination and model.task.takes_images:
-        write_image(destination, model.task.draw(inputs, result))
+    try:
+        inputs = model.task.prepare(source.locations)
+        result = model.answer(inputs)
+    except AlightError as error:
+        named = any(str(location) in str(error) for location in source.locations)
+        raise error if named else AlightError(f"{source.locations[0]}: {error}") from None
+    if destination and destination.suffix.lower() == ".npz":
+        write_arrays(destination, result.arrays())
     elif destination:
-        with staged(destination) as draft, zipfile.ZipFile(draft, "w") as archive:  # `savez` reserves some names
-            for name, array in result.arrays().items():
-                with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
-                    np.save(file, array)
-    yield Answer(str(source.location), None, result)
+        model.task.save(destination, inputs, result)
+    yield Answer(str(source.locations[0]), None, result)
 
 
 def _run_video(model: Model, source: Source, destination: Path | None) -> Iterator[Answer]:
-    frames, tracker = video.Video(source.location), model.task.tracker()
+    frames, tracker = video.Video(*source.locations), model.task.tracker()
     with video.video_writer(destination, frames.rate) if destination else contextlib.nullcontext() as write:
         for index, frame in enumerate(track(frames, source.name.name, frames.length)):
             result = model.answer([frame], tracker)
@@ -67,9 +60,10 @@ def _run_video(model: Model, source: Source, destination: Path | None) -> Iterat
             yield Answer(frames.name, index, result)
 
 
-def _destinations(sources: list[Source], save: Path, draws: bool) -> list[Path]:
+def _destinations(sources: list[Source], save: Path, task: Task[Any]) -> list[Path]:
     """One for each source. None is an input, and no two are the same."""
-    names_a_file = save.suffix.lower() in (SUFFIXES | video.SUFFIXES if draws else {".npz"}) and not save.is_dir()
+    endings = {".npz", *task.saves, *(SUFFIXES | video.SUFFIXES if task.draws else ())}
+    names_a_file = save.suffix.lower() in endings and not save.is_dir()
     if names_a_file and len(sources) == 1:
         chosen = [save]
     elif names_a_file or save.is_file():
@@ -77,7 +71,7 @@ def _destinations(sources: list[Source], save: Path, draws: bool) -> list[Path]:
     else:
         chosen, counts = [], {}
         for source in sources:
-            writable = video.CODECS if source.is_video else (".jpg", ".jpeg", ".png", ".webp") if draws else (".npz",)
+            writable = video.CODECS if source.is_video else task.saves
             name = (
                 source.name if source.name.suffix.lower() in writable else Path(f"{source.name}{next(iter(writable))}")
             )
@@ -87,12 +81,5 @@ def _destinations(sources: list[Source], save: Path, draws: bool) -> list[Path]:
                 unique = name.with_stem(f"{name.stem}-{counts[str(name).casefold()]}")
             counts[key] = 1
             chosen.append(save / unique)
-    originals = {_identity(source.location) for source in sources if isinstance(source.location, Path)}
-    if clash := next((path for path in chosen if path.exists() and _identity(path) in originals), None):
-        raise AlightError(f"Saving there would replace the input {clash}. Choose another path with --save.")
+    check_not_replaced([item for source in sources for item in source.locations if isinstance(item, Path)], chosen)
     return chosen
-
-
-def _identity(path: Path) -> tuple[int, int]:
-    status = path.stat() if path.exists() else path.lstat()
-    return status.st_dev, status.st_ino

@@ -1,5 +1,6 @@
 """What users name on a command line: files, folders, videos, cameras and URLs."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -11,27 +12,46 @@ from .tasks import Task
 
 
 class Source(NamedTuple):
-    location: video.VideoLike
+    locations: tuple[video.VideoLike, ...]  # several for a pair or a stack
     name: Path  # for what is saved of it: its path within the folder that was named
-    is_video: bool
+    is_video: bool = False
 
 
 def find_sources(inputs: Iterable[video.VideoLike], task: type[Task]) -> list[Source]:
-    videos, sources = video.SUFFIXES if task.takes_images else set(), []
+    if task.takes_several:
+        return _together([Path(str(item)) for item in inputs], task)
+    videos, sources = video.SUFFIXES if task.takes_video else set(), []
     for item in inputs:
         path = Path(str(item))
         camera = int(str(item)) if str(item).isdecimal() and not path.exists() else item
-        if task.takes_images and video.is_live(camera):
-            sources.append(Source(camera, Path("camera.mp4"), True))
-        elif path.is_dir():
-            files = find_files(path, task.suffixes | videos)
-            if not files:
-                raise AlightError(
-                    f"{path} holds nothing to run on: no file ends in {', '.join(sorted(task.suffixes))}."
-                )
-            sources += [Source(file, file.relative_to(path), file.suffix.lower() in videos) for file in files]
-        elif path.exists():
-            sources.append(Source(path, Path(path.name), path.suffix.lower() in videos))
+        if task.takes_video and video.is_live(camera):
+            sources.append(Source((camera,), Path("camera.mp4"), True))
         else:
-            raise AlightError(f"There is no file or folder at {path}.")
+            named = _files(path, task.suffixes | videos).items()
+            sources += [Source((file,), name, file.suffix.lower() in videos) for file, name in named]
     return sources
+
+
+def _together(paths: list[Path], task: type[Task]) -> list[Source]:
+    """Files that are named make one sample. In folders, the task finds those that belong together."""
+    names = {file: name for path in paths for file, name in _files(path, task.suffixes).items()}
+    folders = [path for path in paths if path.is_dir()]
+    if folders not in ([], paths):
+        raise AlightError("Name either the images of one scene, or folders.")
+    samples = task.samples_in(list(names)) if folders else [tuple(paths)] if paths else []
+    return [Source(files, _shared_name(files, names[files[0]])) for files in samples]
+
+
+def _files(path: Path, suffixes: set[str]) -> dict[Path, Path]:
+    if not path.exists():
+        raise AlightError(f"There is no file or folder at {path}.")
+    if not path.is_dir():
+        return {path: Path(path.name)}
+    if not (files := find_files(path, suffixes)):
+        raise AlightError(f"{path} holds nothing to run on: no file ends in {', '.join(sorted(suffixes))}.")
+    return {file: file.relative_to(path) for file in files}
+
+
+def _shared_name(files: tuple[Path, ...], first: Path) -> Path:
+    shared = os.path.commonprefix([file.stem for file in files]).rstrip("-_ .")  # noqa: RUF071 - these are not paths
+    return first.with_name(f"{shared or first.stem}{first.suffix}")

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 WARM_UP = 0.02  # of the run; the rate then falls in a line to zero
-WEIGHT_DECAY, LARGEST_GRADIENT = 0.1, 10.0
+WEIGHT_DECAY, LARGEST_GRADIENT, BETAS = 0.1, 10.0, (0.9, 0.99)
 MEMORY = 300  # steps that the average spans, once there have been many more
 
 
@@ -17,10 +17,9 @@ class Optimiser:
         hidden = [layer.get_parameter("weight") for layer in module.modules() if _is_hidden(layer)]
         self._matrices = {weight: _as_matrix(weight.data) for weight in hidden}  # views, as Muon takes no other shape
         others = [parameter for parameter in module.parameters() if parameter not in self._matrices]
-        self._parts = [
-            torch.optim.Muon(self._matrices.values(), weight_decay=WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw"),
-            torch.optim.AdamW(others, betas=(0.9, 0.99), weight_decay=0, fused=True),
-        ]
+        self._parts: list[torch.optim.Optimizer] = [torch.optim.AdamW(others, betas=BETAS, weight_decay=0, fused=True)]
+        if matrices := list(self._matrices.values()):
+            self._parts.insert(0, torch.optim.Muon(matrices, weight_decay=WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw"))
         pairs = zip(self.average.state_dict().values(), module.state_dict().values(), strict=True)
         self._averaged = [(mean, value) for mean, value in pairs if value.is_floating_point()]
 

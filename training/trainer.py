@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 from time import monotonic
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -18,6 +18,7 @@ from ..models import load_recipe
 from ..models.checkpoints import write_checkpoint
 from ..models.recipe import Recipe
 from ..runtime.errors import AlightError
+from ..runtime.files import sha256
 from ..runtime.progress import log, track
 from ..validation.data import check_readable, labelled_records
 from ..validation.metrics import metric_for
@@ -29,6 +30,7 @@ PathLike = str | os.PathLike[str]
 EVALUATIONS = 10  # in a run
 SAVE_EVERY = 60  # seconds
 TICKS = 1000  # of the progress bar
+TIE = 3e-4  # of scores this close, the later is the better, as its weights have learnt more
 TUNING = 0.3  # of the learning rate, for weights that are already trained
 
 
@@ -50,6 +52,7 @@ def train(
     learning_rate: float | None = None,
     seed: int = 0,
     device: str | None = None,
+    **recipe_settings: Any,
 ) -> Trained:
     """Fine-tune the model's own weights, or `weights`, or train from `scratch`. The same call again resumes the run.
 
@@ -62,7 +65,7 @@ def train(
         raise AlightError(f"--seed is a number from 0 to {2**32 - 1}, not {seed}.")
     folder, place = Path(output or f"{model}.run"), choose_device(device)
     torch.manual_seed(seed)
-    recipe = load_recipe(model, Path(data), weights, scratch)
+    recipe = load_recipe(model, Path(data), weights, scratch, **recipe_settings)
     spec = recipe.spec(copy.deepcopy(recipe.module))
     check_readable(recipe.training + recipe.held_out, spec.task_on({}))
     settings = Settings(
@@ -87,21 +90,28 @@ def train(
         log.info("Training on %d samples on %s; %d judge it.", len(recipe.training), place, len(recipe.held_out))
         for _ in track(_Loop(recipe, optimiser, run, folder, place).ticks(), "Training", TICKS):
             pass
-    return Trained(folder / BEST, max(reversed(run.history), key=lambda found: found.score))
+    return Trained(folder / BEST, _best(run.history))
+
+
+def _best(history: list[Evaluation]) -> Evaluation:
+    top = max(found.score for found in history)
+    return next(found for found in reversed(history) if found.score >= top - TIE)
 
 
 def _digest(recipe: Recipe) -> str:
     digest = hashlib.sha256(msgspec.json.encode(recipe.metadata))
     for example in recipe.training + recipe.held_out:
-        digest.update(msgspec.json.encode([example.name, example.label], enc_hook=np.ndarray.tolist))
-        digest.update(example.path.read_bytes())
+        label = sha256(example.label.read_bytes()) if isinstance(example.label, Path) else example.label
+        digest.update(msgspec.json.encode([example.name, label], enc_hook=np.ndarray.tolist))
+        for path in example.paths:
+            digest.update(path.read_bytes())
     return digest.hexdigest()
 
 
 class _Loop:
     def __init__(self, recipe: Recipe, optimiser: Optimiser, run: Run, folder: Path, device: torch.device) -> None:
         self.recipe, self.optimiser, self.run, self.folder, self.device = recipe, optimiser, run, folder, device
-        self.steps_in_epoch = math.ceil(len(recipe.training) / run.settings.batch_size)
+        self.steps_in_epoch = math.ceil(len(recipe) / run.settings.batch_size)
 
     @property
     def progress(self) -> float:
@@ -111,7 +121,7 @@ class _Loop:
     def ticks(self) -> Iterator[None]:
         run, shown, losses = self.run, 0, []
         origin, saved = monotonic() - run.seconds, run.seconds
-        if not run.step and run.settings.start != "scratch":  # so that the result is never worse than the start
+        if not run.step and run.settings.start != "scratch":  # so that the result is no worse than the start
             self._evaluate(None)
         while not run.finished:
             before = self.progress
@@ -131,7 +141,7 @@ class _Loop:
     def _step(self, progress: float) -> float:
         """All its randomness follows from the seed and the step, so a resumed run goes on as if never stopped."""
         settings, (epoch, place) = self.run.settings, divmod(self.run.step, self.steps_in_epoch)
-        order = np.random.default_rng([settings.seed, 0, epoch]).permutation(len(self.recipe.training))
+        order = np.random.default_rng([settings.seed, 0, epoch]).permutation(len(self.recipe))
         indices = order.take(place * settings.batch_size + np.arange(settings.batch_size), mode="wrap")
         random = np.random.default_rng([settings.seed, 1, self.run.step])
         torch.manual_seed(random.integers(2**63))
@@ -154,9 +164,8 @@ class _Loop:
         metric = metric_for(spec.task, spec.settings)
         records = labelled_records(self.recipe.held_out, metric, spec.sessions)
         found = Evaluation(self.run.step / self.steps_in_epoch, self.run.seconds / 60, loss, metric.score(records))
-        best = all(found.score >= earlier.score for earlier in self.run.history)
-        if best:
-            write_checkpoint(self.folder / BEST, module, self.recipe.metadata)
         self.run.history.append(found)
+        if best := _best(self.run.history) is found:
+            write_checkpoint(self.folder / BEST, module, self.recipe.metadata)
         details = f"score {found.score:.4f}" + (", the best" if best else "") + (f"; loss {loss:.3f}" if loss else "")
         log.info("Epoch %.1f, %.1f minutes: %s", found.epoch, found.minutes, details)

@@ -1,7 +1,7 @@
 """A user's folder of samples, read one at a time."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,14 +12,21 @@ from ..runtime.progress import log, track
 from ..runtime.tasks import Task, task_class
 from .metrics import Metric, metric_for
 
-VALIDATION = ("val", "valid", "validation")  # the folders of a data set's held-out samples
+# The folders of a data set's held-out samples.
+VALIDATION, TEST = ("val", "valid", "validation"), ("test", "query", "bounding_box_test")
+HELD_OUT = VALIDATION + TEST
 TRIED, LOWEST_SCORE = 32, 0.05  # labels on which the model itself scores less are not of what it finds
 
 
 class Example(NamedTuple):
     name: str  # within the folder, so that reports hold no path of this machine
-    path: Path
-    label: Any | None
+    paths: tuple[Path, ...]
+    label: Any  # None if it has none
+    shown: Callable[[tuple[Path, ...]], Sequence[Any]] = tuple  # makes the task's inputs of them
+
+    @property
+    def inputs(self) -> Sequence[Any]:
+        return self.shown(self.paths)
 
     def lies_in(self, *folders: str) -> bool:
         return any(part.casefold() in folders for part in Path(self.name).parent.parts)
@@ -32,9 +39,13 @@ def read_data(folder: str | os.PathLike[str], task: str, settings: Mapping[str, 
     files = find_files(folder, suffixes)
     if not files:
         raise AlightError(f"The data folder {folder} holds no samples: no file ends in {', '.join(sorted(suffixes))}.")
-    labels = metric_for(task, settings).read_labels(folder, files)
-    names = (os.fsencode(file.relative_to(folder)).decode(errors="replace") for file in files)
-    return [Example(name, file, labels.get(file)) for name, file in zip(names, files, strict=True)]
+    metric = metric_for(task, settings)
+    samples = metric.samples_in(files)
+    labels = metric.read_labels(folder, [paths[0] for paths in samples])
+    names = (os.fsencode(paths[0].relative_to(folder)).decode(errors="replace") for paths in samples)
+    return [
+        Example(name, paths, labels.get(paths[0]), metric.shown) for name, paths in zip(names, samples, strict=True)
+    ]
 
 
 def spread(examples: list[Example], most: int) -> list[Example]:
@@ -46,7 +57,7 @@ def check_readable(examples: list[Example], task: Task[Any]) -> None:
     errors = []
     for example in track(examples, "Reading samples"):
         try:
-            task.prepare([example.path])
+            task.prepare(example.inputs)
         except AlightError as error:
             errors.append(str(error))
     if errors:
@@ -56,7 +67,7 @@ def check_readable(examples: list[Example], task: Task[Any]) -> None:
 def labelled_records(examples: list[Example], metric: Metric, sessions: Sessions) -> list[Any]:
     """How these sessions do against each example's label."""
     task = metric.task_on(sessions)
-    results = (task(task.prepare([example.path])) for example in examples)
+    results = (task(task.prepare(example.inputs)) for example in examples)
     return [metric.record(result, result, example.label) for result, example in zip(results, examples, strict=True)]
 
 
@@ -75,15 +86,15 @@ def fitting_labels(examples: list[Example], metric: Metric, reference: Sessions)
 
 def own_split(examples: list[Example]) -> tuple[list[Example], list[Example]]:
     """What may be learnt from, and the data set's validation or else test samples. No split unless it has both."""
-    rest = [example for example in examples if not example.lies_in(*VALIDATION, "test")]
+    rest = [example for example in examples if not example.lies_in(*HELD_OUT)]
     validation = [example for example in examples if example.lies_in(*VALIDATION)]
-    held_out = validation or [example for example in examples if example.lies_in("test")]
+    held_out = validation or [example for example in examples if example.lies_in(*TEST)]
     return (rest, held_out) if rest else (examples, [])
 
 
 def training_split(examples: list[Example]) -> tuple[list[Example], list[Example]]:
     """Samples to learn from, and others to judge by. A test folder is neither."""
-    training, held_out = own_split([example for example in examples if not example.lies_in("test")])
+    training, held_out = own_split([example for example in examples if not example.lies_in(*TEST)])
     if held_out:
         return training, held_out
     if len(training) < 2:

@@ -4,7 +4,7 @@ import os
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from ..models import built_in, load_model
+from ..models import built_in, load_model, weights_at_hand
 from ..runtime.bundle import Bundle
 from ..runtime.errors import AlightError
 from ..runtime.progress import log
@@ -26,7 +26,8 @@ def original(bundle: Bundle, model: str | None, weights: str | os.PathLike[str] 
             raise AlightError(f"{bundle.path} was made from other weights than these. Are they random each time?")
         return spec
     try:
-        spec = load_model(manifest.model) if find_spec("torch") and find_spec("onnx") else None
+        at_hand = find_spec("torch") and find_spec("onnx") and weights_at_hand(manifest.model)
+        spec = load_model(manifest.model) if at_hand else None
     except AlightError as error:
         log.warning("PyTorch is left out: %s", error)
         return None

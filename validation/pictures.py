@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from ..runtime.images import eight_bit
 from ..runtime.tasks import Inputs, Task
 from .report import Picture
 
@@ -15,7 +16,7 @@ SIDE = 420
 
 class WorstSamples:
     def __init__(self, task: Task[Any], count: int) -> None:
-        self.task, self.count = task, count if task.takes_images else 0
+        self.task, self.count = task, count if task.draws else 0
         self.pictures: list[Picture] = []
 
     def offer(self, name: str, variant: str, drop: float, inputs: Inputs, reference: Any, result: Any) -> None:
@@ -26,7 +27,7 @@ class WorstSamples:
 
 
 def _data_url(picture: np.ndarray) -> str:
-    image, file = Image.fromarray(picture), io.BytesIO()
+    image, file = Image.fromarray(eight_bit(picture)), io.BytesIO()
     image.thumbnail((SIDE, SIDE))
     image.save(file, "JPEG", quality=85)
     return f"data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}"

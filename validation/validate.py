@@ -69,7 +69,7 @@ def judge(bundle: Bundle, spec: "ModelSpec | None", examples: list[Example], pic
     task = metric.task_on(recording(sessions, calls))
     for example in track(fitting_labels(examples, metric, sessions) if parities else [], "Validating"):
         calls.clear()
-        answer = task(inputs := task.prepare([example.path]))
+        answer = task(inputs := task.prepare(example.inputs))
         found = {name: parity.compare(inputs, answer, calls, example.label) for name, parity in parities.items()}
         name = max(found, key=lambda key: found[key][1])
         worst.offer(example.name, name, found[name][1], inputs, answer, found[name][0])

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...runtime.tasks.detection.letterbox import GREY, resized
 from ...validation.yolo import Objects
+from ..colours import recoloured
 
 VISIBLE = 0.15  # of its area: a box that is cut to less is no longer an object
 SMALLEST = 3  # pixels
@@ -36,18 +37,10 @@ def compose(
         low, high = np.maximum(low, corner), np.minimum(high, corner + size)
         if (low < high).all():
             (x1, y1), (x2, y2) = low - corner, high - corner
-            canvas[low[1] : high[1], low[0] : high[0]] = _recoloured(resized(photo, *size)[y1:y2, x1:x2], random)
+            canvas[low[1] : high[1], low[0] : high[0]] = recoloured(resized(photo, *size)[y1:y2, x1:x2], random)
             whole = boxes * np.tile(size, 2) + np.tile(corner, 2)
             cut = whole.clip(np.tile(low, 2), np.tile(high, 2))
             sizes, before = cut[:, 2:] - cut[:, :2], whole[:, 2:] - whole[:, :2]
             kept = (sizes.min(1) >= SMALLEST) & (sizes.prod(1) > VISIBLE * before.prod(1))
             parts.append(Objects(cut[kept], classes[kept]))
     return canvas, Objects(*map(np.concatenate, zip(Objects(np.zeros((0, 4)), np.zeros(0, int)), *parts, strict=True)))
-
-
-def _recoloured(photo: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """Saturation, brightness, contrast and a slight tint. Hue stays: it tells fire from much else."""
-    saturation, gain, contrast = random.uniform((0.6, 0.7, 0.8), (1.4, 1.3, 1.2))
-    mixing = saturation * np.eye(3) + (1 - saturation) * np.array([0.299, 0.587, 0.114])
-    mixing *= gain * contrast * random.uniform(0.95, 1.05, (3, 1))
-    return cv2.transform(photo, np.column_stack([mixing, np.full(3, GREY * gain * (1 - contrast))]))

@@ -9,20 +9,17 @@ from torch import nn
 from ...runtime.errors import AlightError
 from ...runtime.tasks.detection.letterbox import letterbox
 from ..checkpoints import load_strictly, read_checkpoint, read_metadata
-from ..spec import ModelSpec, PixelNetwork
+from ..spec import ModelSpec, PixelNetwork, check_size
 from .drawn import drawn_fire
 from .network import PDENet
 
 CLASSES = ["fire", "smoke"]
-SIDE, LARGEST_SIDE = 320, 2048
+SIDE = 320
 WEIGHTS = Path(__file__).with_name("weights.safetensors")
 
 
 def build(weights: Path | None, size: tuple[int, int] = (SIDE, SIDE)) -> ModelSpec:
-    if not all(side % 32 == 0 and 64 <= side <= LARGEST_SIDE for side in size):
-        raise AlightError(
-            f"Each side of --size is a multiple of 32 from 64 to {LARGEST_SIDE}, not {size[0]}x{size[1]}."
-        )
+    check_size(size, 32, 64, 2048)
     return detector(*read_detector(weights or WEIGHTS), size)
 
 

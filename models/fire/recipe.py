@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from ...runtime.errors import AlightError
-from ...runtime.images import read_image
+from ...runtime.images import as_rgb
 from ...runtime.progress import log
 from ...runtime.tasks.detection.boxes import cells
 from ...runtime.tasks.detection.letterbox import resized
@@ -23,7 +23,7 @@ from ..spec import ModelSpec
 from .augment import compose
 from .head import ElasticConv
 from .loss import detection_loss
-from .model import CLASSES, SIDE, detector, read_detector
+from .model import CLASSES, SIDE, WEIGHTS, detector, read_detector
 from .network import PDENet
 
 # From scratch, early steps learn as much from small pictures: until this progress, their side and a photo's span.
@@ -34,6 +34,7 @@ KEPT_SIDE, KEPT_PHOTOS = 448, 4096  # decoded photos in memory: 2.5 GB at most
 
 class FireRecipe(Recipe):
     epochs, batch_size, learning_rate = 100, 16, 2e-3
+    shipped = WEIGHTS
 
     def __init__(self, data: Path, weights: Path | None) -> None:
         start, known = read_detector(weights) if weights else (None, CLASSES)
@@ -57,7 +58,7 @@ class FireRecipe(Recipe):
         for index in indices:
             mosaic = progress < MOSAIC_UNTIL and random.random() < 0.5
             chosen = random.permutation([index, *random.integers(len(self.training), size=3 * mosaic)])
-            photos: list[Any] = [(self._photo(self.training[i].path), self.training[i].label) for i in chosen]
+            photos: list[Any] = [(self._photo(*self.training[i].paths), self.training[i].label) for i in chosen]
             jitter = 0.4 if progress < MOSAIC_UNTIL else 0.25
             pictures.append(compose(photos, side, span * (0.7 if mosaic else 1), jitter, random))
         pixels = torch.from_numpy(np.stack([picture for picture, _ in pictures]))
@@ -80,7 +81,7 @@ class FireRecipe(Recipe):
 
 
 def _read_small(path: Path) -> np.ndarray:
-    photo = read_image(path)
+    photo = as_rgb(path)
     factor = min(KEPT_SIDE / max(photo.shape), 1)
     return resized(photo, *(max(round(side * factor), 1) for side in photo.shape[1::-1]))
 

@@ -10,17 +10,20 @@ import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from numbers import Real
+from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
 from ..backends import Arrays, Sessions
 from ..errors import AlightError
-from ..images import SUFFIXES, as_rgb
+from ..images import SUFFIXES, as_rgb, shrunk, write_image
 from ..timing import Stopwatch
 
 Inputs = Sequence[np.ndarray]
 R = TypeVar("R")
+KEPT_SIDE = 640
 
 
 @dataclass(eq=False)
@@ -32,9 +35,20 @@ class Result:
     def arrays(self) -> Arrays:
         return {item.name: getattr(self, item.name) for item in fields(self) if not item.kw_only}
 
+    def summary(self) -> Arrays:
+        """What is worth printing: all, unless it has a value for each pixel."""
+        return self.arrays()
+
+    def with_red_and_blue_swapped(self) -> "Result":
+        """For a result that holds a picture."""
+        return self
+
 
 class Task(ABC, Generic[R]):
-    takes_images: ClassVar[bool] = True
+    draws: ClassVar[bool] = True
+    takes_video: ClassVar[bool] = True  # unless it takes several files at once
+    takes_several: ClassVar[bool] = False
+    saves: ClassVar[tuple[str, ...]] = (".jpg", ".jpeg", ".png", ".webp")  # a saved result's endings, the usual first
     suffixes: ClassVar[set[str]] = SUFFIXES  # of the files that hold one sample
 
     def __init__(self, sessions: Sessions) -> None:
@@ -43,6 +57,11 @@ class Task(ABC, Generic[R]):
     @abstractmethod
     def run(self, inputs: Inputs, clock: Stopwatch) -> R:
         """Answer for one sample, keeping no state."""
+
+    @staticmethod
+    def samples_in(files: list[Path]) -> list[tuple[Path, ...]]:
+        """Which of a folder's files go together."""
+        return [(file,) for file in files]
 
     def tracker(self) -> Callable[[Inputs, Stopwatch], R]:
         """A `run` for the consecutive frames of one stream, which may carry state from each to the next."""
@@ -57,6 +76,13 @@ class Task(ABC, Generic[R]):
     def draw(self, inputs: Inputs, result: R) -> np.ndarray:
         raise AlightError("This model's results cannot be drawn.")
 
+    def save(self, path: Path, inputs: Inputs, result: R) -> None:
+        write_image(path, self.draw(inputs, result))
+
+    def excerpt(self, inputs: Inputs) -> Inputs:
+        """Inputs like these that are small enough to keep in a bundle."""
+        return [shrunk(image, KEPT_SIDE) for image in inputs]
+
     def infer(self, network: str, inputs: Arrays, clock: Stopwatch) -> Arrays:
         clock.lap("preprocess")
         try:
@@ -68,6 +94,11 @@ class Task(ABC, Generic[R]):
 
     def __call__(self, inputs: Inputs) -> R:
         return self.run(inputs, Stopwatch())
+
+
+def check_setting(name: str, value: Any, least: float, most: float) -> None:
+    if not isinstance(value, Real) or not least <= float(value) <= most:
+        raise AlightError(f"{name} must lie between {least:g} and {most:g}, not {value!r}.")
 
 
 def task_class(name: str) -> type[Task[Any]]:

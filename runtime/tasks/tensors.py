@@ -20,9 +20,15 @@ class Tensors(dict[str, np.ndarray]):
     def arrays(self) -> Arrays:
         return self
 
+    summary = arrays
+
+    def with_red_and_blue_swapped(self) -> "Tensors":
+        return self
+
 
 class TensorsTask(Task[Tensors]):
-    takes_images = False
+    draws = takes_video = False
+    saves = (".npz",)
     suffixes: ClassVar[set[str]] = {".npy", ".npz"}
 
     def __init__(self, sessions: Sessions, inputs: dict[str, dict[str, Any]], outputs: list[str]) -> None:
@@ -49,6 +55,9 @@ class TensorsTask(Task[Tensors]):
     def run(self, inputs: Inputs, clock: Stopwatch) -> Tensors:
         found = self.infer("network", dict(zip(self.inputs, inputs, strict=True)), clock)
         return Tensors({name: found[name] for name in self.outputs})
+
+    def excerpt(self, inputs: Inputs) -> Inputs:
+        return inputs
 
     def _read(self, path: str | os.PathLike[str]) -> Inputs:
         try:

@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from ...runtime.backends import Sessions
-from ...runtime.tasks import Task, make_task
+from ...runtime.tasks import Task, make_task, task_class
 
 
 class Metric(ABC):
     description: ClassVar[str]
     fewest: ClassVar[int] = 5  # that show what the model looks for, to steer a search by
     samples: ClassVar[int] = 128  # enough to tell a drop of one point from none
+    for_ranges: ClassVar[int] = 512  # beyond which samples add time and no knowledge
     overrides: ClassVar[dict[str, Any]] = {}  # of the task's settings, while it is judged
 
     def __init__(self, task: str, settings: Mapping[str, Any]) -> None:
@@ -22,7 +23,15 @@ class Metric(ABC):
     def task_on(self, sessions: Sessions) -> Task[Any]:
         return make_task(self.task, sessions, self.settings, self.overrides)
 
+    def samples_in(self, files: list[Path]) -> list[tuple[Path, ...]]:
+        return task_class(self.task).samples_in(files)
+
+    def shown(self, paths: tuple[Path, ...]) -> Sequence[Any]:
+        """What the task is given for a sample."""
+        return paths
+
     def read_labels(self, folder: Path, files: list[Path]) -> dict[Path, Any]:
+        """By the first file of each sample."""
         return {}
 
     @abstractmethod

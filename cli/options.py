@@ -1,0 +1,36 @@
+"""Arguments that several commands share."""
+
+import inspect
+import json
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, BadParameter, Option
+
+BundlePath = Annotated[Path, Argument(metavar="BUNDLE", help="A folder that `alight export` wrote.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Threads = Annotated[int | None, Option(help="Default: the cores at hand, four at most.")]
+Weights = Annotated[Path | None, Option(help="A file of weights, or a folder of them.")]
+Original = Annotated[str | None, Option(help="The file.py:function that the bundle was exported from.")]
+Settings = Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", help="A task setting, as max_hands=1.")]
+
+
+def sides(size: str) -> tuple[int, int]:
+    if not (found := re.fullmatch(r"(\d+)(?:[xX×](\d+))?", size)):
+        raise BadParameter("--size is a side, or a width and a height, as in 320 or 640x384.")
+    return int(found[1]), int(found[2] or found[1])
+
+
+def parsed(settings: list[str] | None, taker: Callable[..., Any]) -> dict[str, Any]:
+    """Numbers, true and false; anything else stays a word. None is an argument that `taker` has of its own."""
+    found = {}
+    for name, _, value in (setting.partition("=") for setting in settings or ()):
+        if not value or (name := name.replace("-", "_")) in inspect.signature(taker).parameters:
+            raise BadParameter(f"{name} is not a setting with a value, as in --set max_hands=1.")
+        try:
+            found[name] = json.loads(value.lower())
+        except ValueError:
+            found[name] = value.lower()
+    return found

@@ -1,0 +1,47 @@
+"""Changed pixels, counted over all pairs together, as the LEVIR-CD papers do."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ...runtime.errors import AlightError
+from ...runtime.tasks.change import Change
+from ..masks import find_masks, read_mask
+from . import Metric
+
+
+class ChangeMetric(Metric):
+    description = "F1 of the changed pixels"
+    fewest, samples, for_ranges = 2, 24, 16  # scenes, each with a million pixels or so
+
+    def read_labels(self, folder: Path, files: list[Path]) -> dict[Path, Path]:
+        return find_masks(files)
+
+    def record(self, result: Change, reference: Change, label: Path | None) -> np.ndarray | None:
+        """Pixels that are rightly changed, wrongly changed, wrongly unchanged and rightly unchanged."""
+        truth = reference.mask if label is None else read_mask(label)
+        if truth.shape != result.mask.shape:
+            raise AlightError(f"The label {label} has another size than its pair.")
+        if label is None and not (truth.any() or result.mask.any()):
+            return None
+        truth, pixels = (truth, truth.size) if result.valid is None else (truth & result.valid, result.valid.sum())
+        both, found, true = map(np.count_nonzero, (truth & result.mask, result.mask, truth))
+        return np.array([both, found - both, true - both, pixels - found - true + both])
+
+    def score(self, records: Sequence[np.ndarray]) -> float:
+        return self.figures(records)["F1"] / 100
+
+    def figures(self, labelled: Sequence[np.ndarray]) -> dict[str, float]:
+        hits, false, missed, rest = np.sum(labelled, axis=0).tolist()
+        shares = {
+            "precision": (hits, false),
+            "recall": (hits, missed),
+            "F1": (2 * hits, false + missed),
+            "IoU": (hits, false + missed),
+            "accuracy": (hits + rest, false + missed),
+        }
+        return {name: 100 * right / (right + wrong) if wrong else 100.0 for name, (right, wrong) in shares.items()}
+
+
+METRIC = ChangeMetric
