@@ -36,6 +36,11 @@ def export_cost(model: str, data: Path, weights: Path | None) -> Cost:
         return _measure("export", model, Path(folder, f"{model}.alight"), data, weights or "")
 
 
+def command_cost(*arguments: object) -> Cost:
+    """Of `alight` with these arguments, to its end."""
+    return _measure("command", *arguments)
+
+
 def _summary(costs: list[Cost]) -> Cost:
     return Cost(statistics.median(cost.seconds for cost in costs), max(cost.megabytes for cost in costs))
 

@@ -7,13 +7,25 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from .peers import PEER_ENVIRONMENT
 
 ROOT = Path(__file__).resolve().parents[1]
 TURN_SECONDS = 0.03
 PAUSE_SECONDS = 0.01  # lets the last contestant's threads stop spinning
+
+
+def alight(module: str) -> Any:
+    """By name, because `alight` exists only once installed, and so not for a type checker."""
+    return import_module(f"alight.{module}")
+
+
+def print_machine() -> None:
+    host = alight("runtime.machine").this_machine()
+    print(f"{host}; Python {host.python}, {versions(sys.executable, ['ai-edge-litert', 'onnxruntime', 'torch'])}.")
 
 
 def set_up(description: str | None, folders: Sequence[str]) -> Path:

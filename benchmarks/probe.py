@@ -1,6 +1,7 @@
 """A fresh process that does one job. It prints a line at its first result, and its peak memory in bytes at the end."""
 
 import sys
+from contextlib import redirect_stdout
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -23,7 +24,13 @@ def export(model: str, bundle: str, data: str, weights: str) -> None:
     print(flush=True)
 
 
+def command(*arguments: str) -> None:
+    with redirect_stdout(sys.stderr):
+        import_module("alight.cli").app(list(arguments), standalone_mode=False)
+    print(flush=True)
+
+
 if __name__ == "__main__":
     job, *arguments = sys.argv[1:]
-    {"track": track, "export": export}[job](*arguments)
+    {"track": track, "export": export, "command": command}[job](*arguments)
     print(latency.peak_memory())

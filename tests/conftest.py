@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from alight.export import export
 
-from . import tiny
+from . import fleet, tiny
 
 DATA = Path(os.environ.get("ALIGHT_TEST_DATA") or Path(__file__).parents[2] / "shared" / "data")
 
@@ -34,6 +34,33 @@ def fire_data():
 def hands_bundle(tmp_path_factory):
     """The default export. Tests that change it take a copy."""
     return export("hands", tmp_path_factory.mktemp("bundles") / "hands.alight").path
+
+
+@pytest.fixture(scope="session")
+def lite_bundle(tmp_path_factory):
+    return export("focus-lite", tmp_path_factory.mktemp("bundles") / "focus-lite.alight").path
+
+
+@pytest.fixture(scope="session")
+def change_bundle(tmp_path_factory):
+    """With small tiles, so that small scenes have several."""
+    return export("change", tmp_path_factory.mktemp("bundles") / "change.alight", size=256).path
+
+
+@pytest.fixture(scope="session")
+def ships_weights(tmp_path_factory):
+    return fleet.write_weights(tmp_path_factory.mktemp("weights") / "seeded.pth")
+
+
+@pytest.fixture(scope="session")
+def ships_data(tmp_path_factory):
+    return fleet.write_data(tmp_path_factory.mktemp("fleet"))
+
+
+@pytest.fixture(scope="session")
+def ships_bundle(tmp_path_factory, ships_weights, ships_data):
+    path = tmp_path_factory.mktemp("bundles") / "ships.alight"
+    return export("ships", path, weights=ships_weights, data=ships_data).path
 
 
 @pytest.fixture(scope="session")

@@ -108,7 +108,7 @@ def main() -> None:
     python = python_for("ultralytics", ["ultralytics", "torch==2.13.0", "onnx"])
     announce("Exporting with the shipped plan")
     bundles = {side: Bundle.open(export("fire", FOLDER / f"{side}.alight", size=side).path) for side in SIDES}
-    photos = [images.read_image(path) for path in images.find_files(held_out)]
+    photos = [images.as_rgb(path) for path in images.find_files(held_out)]
 
     print(f"{host}; one core used. Python {host.python},")
     print(f"{versions(sys.executable, ['ai-edge-litert', 'onnxruntime'])}, {versions(python, ['ultralytics'])}.")

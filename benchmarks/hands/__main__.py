@@ -65,7 +65,7 @@ def still_rows(entrants: list[Entrant], data: Path) -> Iterator[Row]:
     announce("Running on stills")
     examples = read_data(data / "val", "hands")
     labels = [[hand.points for hand in example.label or []] for example in examples]
-    outcomes = race(entrants, [images.read_image(example.path) for example in examples], max_hands=2, tracking=False)
+    outcomes = race(entrants, [images.as_rgb(example.paths[0]) for example in examples], max_hands=2, tracking=False)
     return rows(entrants, outcomes, lambda found: accuracy.on_stills(found, labels))
 
 

@@ -9,9 +9,10 @@ import time
 import numpy as np
 import onnx
 import pytest
+import skimage.data
 from alight.models.hands.drawn import drawn_hands
 from alight.runtime import load
-from alight.runtime.images import read_image, write_image
+from alight.runtime.images import as_rgb, write_image
 
 from .. import tiny
 from ..bundles import contents, edited_json, rewrite
@@ -25,11 +26,15 @@ def photo(tmp_path):
 
 
 @pytest.mark.slow
-def test_the_demo_exports_validates_and_benchmarks(tmp_path):
-    rows = alight("demo", cwd=tmp_path).stdout.splitlines()
-    assert sum(row.startswith("mobile/int8") for row in rows) == 2
-    assert any(row.startswith("pytorch/fp32") for row in rows)
+def test_the_demo_calibrates_validates_benchmarks_and_fuses(tmp_path):
+    done = alight("demo", cwd=tmp_path)
+    assert "INT8 keeps the budget" in done.stderr
+    assert "Passed on" in done.stdout
+    assert any(row.startswith("pytorch/fp32") for row in done.stdout.splitlines())
     assert (tmp_path / "demo.alight" / "report.html").is_file()
+    first, second, fused = (panel[40:, 2:-2] for panel in np.hsplit(as_rgb(tmp_path / "demo.alight.png"), 3))
+    errors = [np.abs(panel - skimage.data.astronaut()[40:].astype(int)).mean() for panel in (fused, first, second)]
+    assert errors[0] < min(errors[1:]) / 10
 
 
 def test_run_prints_json_lines_and_saves_a_drawing(hands_bundle, photo, tmp_path):
@@ -39,7 +44,7 @@ def test_run_prints_json_lines_and_saves_a_drawing(hands_bundle, photo, tmp_path
     assert list(line) == ["source", "timings", "landmarks", "scores", "right"]
     np.testing.assert_array_equal(line["landmarks"], expected.landmarks)
     np.testing.assert_array_equal(line["right"], expected.right)
-    assert read_image(tmp_path / "out.jpg").shape == (480, 640, 3)
+    assert as_rgb(tmp_path / "out.jpg").shape == (480, 640, 3)
 
 
 def test_bench_reports_each_variant_and_pytorch(tiny_bundle):

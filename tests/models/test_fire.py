@@ -93,7 +93,7 @@ def test_accuracy_on_photos_that_training_and_calibration_never_saw(bundle, fire
 
     def map50(name):
         task = metric.task_on(sessions(bundle, name))
-        results = [task(task.prepare([example.path])) for example in examples]
+        results = [task(task.prepare(example.inputs)) for example in examples]
         return metric.figures([metric.record(r, r, e.label) for r, e in zip(results, examples, strict=True)])["mAP50"]
 
     exact = map50("mobile/fp32+kernel")

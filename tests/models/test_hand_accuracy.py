@@ -7,7 +7,7 @@ import pytest
 from alight.export import export
 from alight.models import load_model
 from alight.runtime import load
-from alight.runtime.images import read_image
+from alight.runtime.images import as_rgb
 
 pytestmark = pytest.mark.parametrize("backend", ["litert", "onnxruntime"])
 
@@ -46,7 +46,7 @@ def test_int8_tracks_the_clip(bundle, backend, hand_data):
 
 
 def test_float_matches_pytorch_on_a_photo(bundle, backend, hand_data):
-    model, photo = load(bundle, backend, precision="fp32"), read_image(hand_data / "reference/hands.jpg")
+    model, photo = load(bundle, backend, precision="fp32"), as_rgb(hand_data / "reference/hands.jpg")
     spec = load_model(model.bundle.manifest.model)
     expected = spec.task_on(spec.sessions)([photo])
     assert len(expected) == 2

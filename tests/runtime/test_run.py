@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from alight.models.hands.drawn import drawn_hands
 from alight.runtime import AlightError, load
-from alight.runtime.images import read_image, write_image
+from alight.runtime.images import as_rgb, write_image
 from alight.runtime.run import run
 from alight.runtime.video import Video, video_writer
 
@@ -33,7 +33,7 @@ def test_a_folder_of_photos_and_videos(model, tmp_path):
     assert sorted(map(str, contents(tmp_path / "out"))) == ["a/hand.png", "b/hand.bmp.jpg", "clip.mp4"]
     assert len(list(Video(tmp_path / "out/clip.mp4"))) == 4
     x, y = np.rint(answers[0].result.landmarks[0, 8, :2]).astype(int)
-    assert read_image(tmp_path / "out/a/hand.png")[y, x].tolist() == [255, 255, 255]
+    assert as_rgb(tmp_path / "out/a/hand.png")[y, x].tolist() == [255, 255, 255]
 
 
 def test_inputs_of_one_name_are_saved_apart(model, tmp_path):
@@ -49,7 +49,7 @@ def test_an_input_is_never_overwritten(model, tmp_path):
     for save in (tmp_path, tmp_path / "hand.png"):
         with pytest.raises(AlightError, match="would replace the input"):
             list(run(model, [tmp_path / "hand.png"], save))
-    np.testing.assert_array_equal(read_image(tmp_path / "hand.png"), HAND)
+    np.testing.assert_array_equal(as_rgb(tmp_path / "hand.png"), HAND)
 
 
 def test_a_bad_file_fails_the_run_once_the_others_are_done(model, tmp_path):

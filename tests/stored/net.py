@@ -18,3 +18,7 @@ class Net(nn.Module):
 
 def build():
     return Net(), (torch.linspace(0, 50, 192).sin().view(1, 3, 8, 8),)
+
+
+def mergeable():
+    return nn.Sequential(nn.Conv2d(3, 32, 3), nn.Conv2d(32, 4, 1), nn.ReLU(), nn.Conv2d(4, 2, 1)), build()[1]
