@@ -75,7 +75,7 @@ def gallery_rows(bundle: Path, chip: Path) -> Iterator[dict[str, object]]:
         with gallery.store.transaction(writing=True) as database:
             points = (random.standard_normal(768, np.float32) / np.float32(768**0.5) for _ in range(count))
             made = ([n, n // 2 if n < 200 else None, ("optical", "sar")[n % 2], p] for n, p in enumerate(points))
-            database.executemany("INSERT INTO chips VALUES (NULL, ?, 'random', ?, ?, ?)", made)
+            database.executemany("INSERT INTO chips VALUES (NULL, ?, 'random', ?, ?, ?, NULL)", made)
         alight("training.distance").fit_distance(path)
         began = time.perf_counter()
         gallery.search(query)

@@ -18,6 +18,7 @@ ImageLike = str | os.PathLike[str] | np.ndarray | Image.Image
 
 SUFFIXES = {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".avif", ".ppm", ".pgm", ".gif"}
 UNREADABLE = {".heic", ".heif", ".jxl", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf"}
+PLANES_TAG, NO_DATA_TAG = 284, 42113  # of a TIFF
 MAX_SIDE = 32766  # the most that OpenCV warps; Pillow refuses more than 178 megapixels
 
 
@@ -35,7 +36,7 @@ def as_pixels(image: ImageLike, bgr: bool = False) -> np.ndarray:
         return _from_pillow(image.copy())
     if isinstance(image, (str, os.PathLike)):
         with opened(Path(image)) as file:
-            return _from_deep_colour(Path(image)) if _is_deep_colour(file) else _from_pillow(file)
+            return _from_deep_colour(Path(image), file) if _is_deep_colour(file) else _from_pillow(file)
     raise AlightError(f"An image is a path, a NumPy array or a Pillow image, not {type(image).__name__}.")
 
 
@@ -48,7 +49,12 @@ def opened(path: Path) -> Iterator[ImageFile.ImageFile]:
             with Image.open(path) as image:
                 yield image
     except Image.UnidentifiedImageError as error:
-        raise AlightError(f"Cannot read the image {path}: it is empty, damaged or in no known format.") from error
+        kinds = " A TIFF may hold whole numbers of 8 or 16 bits, or one channel of float32." * (
+            ".tif" in path.name.lower()
+        )
+        raise AlightError(
+            f"Cannot read the image {path}: it is empty, damaged or in no known format.{kinds}"
+        ) from error
     except (OSError, ValueError, SyntaxError, AlightError, Image.DecompressionBombError) as error:
         cause = getattr(error, "strerror", None) or str(error).rstrip(".")
         raise AlightError(f"Cannot read the image {path}: {cause}.") from error
@@ -113,7 +119,10 @@ def _is_deep_colour(image: ImageFile.ImageFile) -> bool:
     return image.mode in ("RGB", "RGBA") and any(";16" in str(tile[3]) for tile in image.tile) and image.format != "BMP"
 
 
-def _from_deep_colour(path: Path) -> np.ndarray:
+def _from_deep_colour(path: Path, file: ImageFile.ImageFile) -> np.ndarray:
+    if getattr(file, "tag_v2", {}).get(PLANES_TAG) == 2:  # OpenCV would take its planes for pixels
+        log.warning("%s holds each colour apart, and of such a TIFF only the high 8 bits are read.", path)
+        return _from_pillow(file)
     pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)  # and turns it upright
     if pixels is None:
         raise AlightError("it is damaged")

@@ -15,6 +15,8 @@ from .progress import for_each, track
 from .sources import Source, find_sources
 from .tasks import Task
 
+OTHER_FILES = {".json", ".geojson", ".gpkg", ".shp", ".csv", ".txt", ".npy"}  # which nobody means as a folder
+
 
 class Answer(NamedTuple):
     source: str
@@ -66,7 +68,7 @@ def _destinations(sources: list[Source], save: Path, task: Task[Any]) -> list[Pa
     names_a_file = save.suffix.lower() in endings and not save.is_dir()
     if names_a_file and len(sources) == 1:
         chosen = [save]
-    elif names_a_file or save.is_file():
+    elif names_a_file or save.is_file() or (save.suffix.lower() in OTHER_FILES and not save.is_dir()):
         raise AlightError(f"Cannot save as {save}: give a folder, or for one input a file of the result's kind.")
     else:
         chosen, counts = [], {}
@@ -81,5 +83,12 @@ def _destinations(sources: list[Source], save: Path, task: Task[Any]) -> list[Pa
                 unique = name.with_stem(f"{name.stem}-{counts[str(name).casefold()]}")
             counts[key] = 1
             chosen.append(save / unique)
-    check_not_replaced([item for source in sources for item in source.locations if isinstance(item, Path)], chosen)
+    inputs = [item for source in sources for item in source.locations if isinstance(item, Path)]
+    check_not_replaced(inputs, chosen)
+    if not names_a_file:  # among the inputs, a name that Alight made up may be that of another photo
+        homes = {path.parent.resolve() for path in inputs}
+        if clash := next((path for path in chosen if path.exists() and path.parent.resolve() in homes), None):
+            raise AlightError(
+                f"Saving there would replace {clash}, which lies among the inputs. Choose another folder."
+            )
     return chosen

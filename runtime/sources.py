@@ -1,6 +1,6 @@
 """What users name on a command line: files, folders, videos, cameras and URLs."""
 
-import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -53,5 +53,7 @@ def _files(path: Path, suffixes: set[str]) -> dict[Path, Path]:
 
 
 def _shared_name(files: tuple[Path, ...], first: Path) -> Path:
-    shared = os.path.commonprefix([file.stem for file in files]).rstrip("-_ .")  # noqa: RUF071 - these are not paths
-    return first.with_name(f"{shared or first.stem}{first.suffix}")
+    """The first file's, less the letter that alone tells it from the others."""
+    stems = {re.sub(r"[-_ ][A-Za-z]$", "", file.stem).casefold() for file in files}
+    lettered = len(stems) == 1 and len({file.stem.casefold() for file in files}) > 1
+    return first.with_name(f"{first.stem[:-2]}{first.suffix}") if lettered else first

@@ -7,9 +7,10 @@ import cv2
 import numpy as np
 
 from ..runtime.errors import AlightError
-from ..runtime.images import as_pixels, find_files
+from ..runtime.images import NO_DATA_TAG, as_pixels, find_files, opened
 
 FOLDERS = ("label", "labels", "mask", "masks", "gt", "out")
+NO_DATA = 255
 
 
 def find_masks(files: list[Path]) -> dict[Path, Path]:
@@ -24,8 +25,13 @@ def find_masks(files: list[Path]) -> dict[Path, Path]:
 
 
 def read_mask(path: Path) -> np.ndarray:
-    """Of 0 and 1, or of 0 and 255. The upper half of its range counts, which forgives JPEG and smoothing."""
+    """Of 0 and 1, beside which 255 means no data; or else the upper half of its range, which forgives JPEG."""
     levels = np.maximum.reduce(cv2.split(as_pixels(path)))
+    if (levels == 1).any() and not ((levels > 1) & (levels != NO_DATA)).any():
+        return levels == 1
+    with opened(path) as file:
+        if getattr(file, "tag_v2", {}).get(NO_DATA_TAG) == str(NO_DATA):
+            levels = levels * (levels != NO_DATA)
     return levels > levels.max() / 2
 
 

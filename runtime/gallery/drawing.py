@@ -3,15 +3,15 @@
 import io
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageOps
+from PIL import Image, ImageDraw
 
 CELL, CAPTION, GAP, COLUMNS = (96, 256), 44, 8, 11
 
 
 def thumbnail(pixels: np.ndarray) -> bytes:
-    image, file = Image.fromarray(pixels), io.BytesIO()
-    image.thumbnail(CELL)
-    image.save(file, "JPEG", quality=85)
+    factor, file = min(CELL[0] / pixels.shape[1], CELL[1] / pixels.shape[0]), io.BytesIO()
+    size = max(round(pixels.shape[1] * factor), 1), max(round(pixels.shape[0] * factor), 1)
+    Image.fromarray(pixels).resize(size).save(file, "JPEG", quality=85)
     return file.getvalue()
 
 
@@ -21,7 +21,9 @@ def contact_sheet(thumbnails: list[bytes], captions: list[list[str]]) -> np.ndar
     sheet = Image.new("RGB", size, "white")
     for index, (jpeg, lines) in enumerate(zip(thumbnails, captions, strict=True)):
         cell = Image.new("RGB", (CELL[0], CELL[1] + CAPTION), "white")
-        cell.paste(ImageOps.pad(Image.open(io.BytesIO(jpeg)), CELL, color="black"))
+        chip = Image.open(io.BytesIO(jpeg))
+        cell.paste("black", (0, 0, *CELL))
+        cell.paste(chip, ((CELL[0] - chip.width) // 2, (CELL[1] - chip.height) // 2))
         ImageDraw.Draw(cell).text((0, CELL[1] + 2), "\n".join(lines), "black", spacing=3)
         sheet.paste(cell, (GAP + index % COLUMNS * across, GAP + index // COLUMNS * down))
     return np.array(sheet)

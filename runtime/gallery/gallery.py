@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from ..tasks.ships import Chip, Ship
 from ..tasks.ships.chips import MODALITIES, identity_in
 from .drawing import contact_sheet, thumbnail
 from .index import Index
-from .store import Entry, Store
+from .store import NAMING, REVISE, UPSERT, Entry, Store
 
 
 @dataclass(frozen=True)
@@ -44,14 +44,14 @@ class Gallery:
             with self.store.transaction() as database:
                 self._check_weights(database)
 
-    def add(self, *chips: Any, ship: str | None = None) -> list[Entry]:
+    def add(self, *chips: Any, ship: str | int | None = None) -> list[Entry]:
         """Files, folders, arrays or `Chip`s. Each is stored as it is done, and one that is there already only once.
 
         `ship` names what they show. By default that is the number that a name such as 0002_s05c1_RGB.tif begins with.
         """
-        found = [item for chip in chips for item in self._expanded(chip)]
+        found, named = list(self._expanded(chips)), None if ship is None else str(ship)
         self.store.create(self._weights)
-        return list(for_each(found, lambda chip: [self._add(chip, ship)], "Adding"))
+        return list(for_each(found, lambda chip: [self._add(chip, named)], "Adding"))
 
     def search(self, chip: Any, top: int = 10, among: str | None = None, asymmetric: bool | None = None) -> Matches:
         """`chip` may be a result of the model. The fitted distance is used by default if it has proved to help."""
@@ -82,36 +82,43 @@ class Gallery:
             for entry, distance in zip(matches.entries, matches.distances, strict=True):
                 if row := database.execute("SELECT jpeg FROM pictures WHERE number = ?", [entry.number]).fetchone():
                     pictures.append(row[0])
-                    captions.append([entry.ship or Path(entry.name).stem, entry.modality, f"{distance:.3f}"])
+                    label = entry.ship or Path(entry.name).stem  # the built-in font has only ASCII
+                    captions.append(
+                        [label if label.isascii() else f"no. {entry.number}", entry.modality, f"{distance:.3f}"]
+                    )
         sheet = contact_sheet(pictures, captions)
         return sheet[..., ::-1].copy() if self.model.bgr else sheet
 
-    def _expanded(self, chip: Any) -> Iterable[Any]:
-        if isinstance(chip, (str, os.PathLike)):
-            return [source.locations[0] for source in find_sources([chip], type(self.model.task))]
-        return chip if isinstance(chip, (list, tuple)) else [chip]
+    def _expanded(self, chips: Any) -> Iterator[Any]:
+        if isinstance(chips, (str, os.PathLike)):
+            yield from (source.locations[0] for source in find_sources([chips], type(self.model.task)))
+        elif isinstance(chips, (list, tuple, Iterator)):
+            for chip in chips:
+                yield from self._expanded(chip)
+        else:
+            yield chips
 
     def _add(self, chip: Any, ship: str | None) -> Entry:
+        """A chip is known by its pixels, so adding it again corrects its name, ship, modality or scale."""
         image = chip.image if isinstance(chip, Chip) else chip
         path = Path(image) if isinstance(image, (str, os.PathLike)) else None
-        number = path and identity_in(path)
-        name, ship = _text(path.name if path else "array"), _text(ship) if ship else None
+        ship = ship or (path and identity_in(path))
         pixels, facts = inputs = self.model.task.prepare([chip], self.model.bgr)
-        digest = sha256(pixels.tobytes() + facts.tobytes())
-        asking = "SELECT number, name, ship, modality FROM chips WHERE digest = ?"
+        row = {"digest": sha256(f"{pixels.shape}".encode() + pixels.tobytes()), "facts": facts.tobytes()}
+        row |= {"name": path and _text(path.name), "ship": _text(ship) if ship and ship != "-1" else None}
         with self.store.transaction() as database:
-            known = database.execute(asking, [digest]).fetchone()
-        found = None if known else self.model.answer(inputs)
+            known = database.execute("SELECT facts FROM chips WHERE digest = :digest", row).fetchone()
+        found = None if known == (row["facts"],) else self.model.answer(inputs)
         with self.store.transaction(writing=True) as database:
             self._check_weights(database)
             if found:
-                row = [digest, name, None if number == "-1" else number, found.modality, found.embedding.astype("<f4")]
-                added = database.execute("INSERT OR IGNORE INTO chips VALUES (NULL, ?, ?, ?, ?, ?)", row)
-                if added.rowcount:
-                    database.execute("INSERT INTO pictures VALUES (?, ?)", [added.lastrowid, thumbnail(pixels)])
-            if ship:
-                database.execute("UPDATE chips SET ship = ? WHERE digest = ?", [ship, digest])
-            return Entry(*database.execute(asking, [digest]).fetchone() or known)
+                database.execute(UPSERT, row | {"modality": found.modality, "embedding": found.embedding.astype("<f4")})
+            if found and known:
+                database.execute(REVISE)
+            if not (stored := database.execute(NAMING, row).fetchone()):
+                raise AlightError(f"{path or 'A chip'} was removed from the gallery while it was being added.")
+            database.execute("INSERT OR IGNORE INTO pictures VALUES (?, ?)", [stored[0], thumbnail(pixels)])
+        return Entry(*stored)
 
     def _check_weights(self, database: Any) -> None:
         if (weights := database.execute("SELECT weights FROM about").fetchone()[0]) != self._weights:

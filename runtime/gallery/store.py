@@ -18,11 +18,16 @@ PATIENCE = 30  # seconds to wait for another writer
 SCHEMA = [
     f"PRAGMA application_id = {APPLICATION}",
     f"PRAGMA user_version = {FORMAT}",
-    "CREATE TABLE about (weights TEXT NOT NULL, distance TEXT, removals INTEGER NOT NULL DEFAULT 0)",
+    "CREATE TABLE about (weights TEXT NOT NULL, distance TEXT, revision BLOB NOT NULL DEFAULT (randomblob(8)))",
     """CREATE TABLE chips (number INTEGER PRIMARY KEY AUTOINCREMENT, digest TEXT UNIQUE NOT NULL, name TEXT NOT NULL,
-        ship TEXT, modality TEXT NOT NULL, embedding BLOB NOT NULL)""",
+        ship TEXT, modality TEXT NOT NULL, embedding BLOB NOT NULL, facts BLOB)""",
     "CREATE TABLE pictures (number INTEGER PRIMARY KEY, jpeg BLOB NOT NULL)",
 ]
+UPSERT = """INSERT INTO chips VALUES (NULL, :digest, 'array', NULL, :modality, :embedding, :facts)
+    ON CONFLICT (digest) DO UPDATE SET modality = :modality, embedding = :embedding, facts = :facts"""
+NAMING = """UPDATE chips SET name = coalesce(:name, name), ship = coalesce(:ship, ship) WHERE digest = :digest
+    RETURNING number, name, ship, modality"""
+REVISE = "UPDATE about SET revision = randomblob(8)"  # tells open galleries that more than an addition happened
 
 
 class Entry(NamedTuple):
@@ -71,11 +76,11 @@ class Store:
     def remove(self, numbers: list[int]) -> None:
         """All of them, or none."""
         with self.transaction(writing=True) as database:
-            for number in dict.fromkeys(numbers):
-                if not database.execute("DELETE FROM chips WHERE number = ?", [str(number)]).rowcount:
+            for number in map(str, dict.fromkeys(numbers)):
+                if not database.execute("DELETE FROM chips WHERE number = ?", [number]).rowcount:
                     raise AlightError(f"{self.path} has no chip with the number {number}.")
                 database.execute("DELETE FROM pictures WHERE number = ?", [number])
-            database.execute("UPDATE about SET removals = removals + 1")
+            database.execute(REVISE)
 
     def keep_distance(self, fitted: Fitted) -> None:
         with self.transaction(writing=True) as database:

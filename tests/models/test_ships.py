@@ -99,7 +99,7 @@ def test_validation_gives_each_direction_beside_the_size_baseline(ships_bundle, 
     assert {"rank-10", "optical→SAR mAP", "SAR→optical rank-1", "mAP by size alone"} <= report.reference_figures.keys()
 
 
-@pytest.mark.parametrize("hole", [0, np.nan, np.inf, -np.inf, -9999])
+@pytest.mark.parametrize("hole", [0, np.nan, np.inf, -np.inf, -9999, -1, 3.4e38])
 def test_holes_in_a_sar_chip_are_black(model, hole):
     whole = fleet.chip(1, "SAR")
     for rows in (np.s_[20:60], np.s_[:]):
@@ -107,6 +107,13 @@ def test_holes_in_a_sar_chip_are_black(model, hole):
         holed[rows], black[rows] = hole, 0
         np.testing.assert_array_equal(model(holed).embedding, model(black).embedding)
         assert np.linalg.norm(model(holed).embedding) == pytest.approx(1)
+
+
+def test_a_sar_files_no_data_value_is_a_hole(model, tmp_path):
+    holed, black = fleet.chip(1, "SAR"), fleet.chip(1, "SAR")
+    holed[:3], black[:3] = 9999, 0
+    Image.fromarray(holed).save(tmp_path / "a.tif", tiffinfo={42113: "9999"})
+    np.testing.assert_array_equal(model(tmp_path / "a.tif").embedding, model(black).embedding)
 
 
 def test_modality_comes_from_the_name_or_an_option_and_is_asked_for_otherwise(ships_bundle, model, tmp_path):

@@ -12,8 +12,11 @@ import skimage.data
 from alight.models.change.drawn import drawn_estate
 from alight.runtime import AlightError, load
 from alight.runtime.images import as_pixels, write_image
-from alight.runtime.tasks.change import ChangeTask, scenes
+from alight.runtime.tasks.change import ChangeTask, depth, scenes
+from alight.runtime.tasks.change.outlines import write_regions
 from alight.runtime.tasks.change.regions import find_regions
+from alight.validation.masks import read_mask
+from rasterio.control import GroundControlPoint
 from rasterio.transform import from_origin
 from scipy import ndimage
 
@@ -125,13 +128,43 @@ def test_missing_data_is_never_change(tmp_path, kind):
     task.save(tmp_path / "mask.tif", dates, found)
     with rasterio.open(tmp_path / "mask.tif") as file:
         np.testing.assert_array_equal(file.read_masks(1) > 0, valid)
+    np.testing.assert_array_equal(read_mask(tmp_path / "mask.tif"), valid)
 
 
-def test_a_deep_scene_is_scaled_alike_in_every_window(tmp_path):
-    pixels = (np.arange(600) * 4 + np.zeros((3, 20, 1))).transpose(1, 2, 0).astype(np.uint16)
-    scene, _ = scenes.open_pair([geotiff(tmp_path / "a.tif", pixels)] * 2)
-    row = np.concatenate([scene[:, :100][0, :, 0], scene[:, 100:][0, :, 0]])
-    np.testing.assert_allclose(row, np.linspace(0, 255, 600), atol=1)
+@pytest.mark.parametrize("placed", [True, False])
+def test_deep_dates_are_scaled_alike_in_every_window_whatever_cloud_one_has(tmp_path, placed):
+    clear = (np.arange(600) * 4 + np.zeros((3, 40, 1))).transpose(1, 2, 0).astype(np.uint16)
+    clouded = clear.copy()
+    clouded[10:] = 30_000
+    dates = [geotiff(tmp_path / f"{n}.tif", date) if placed else date for n, date in enumerate([clear, clouded])]
+    for scene in scenes.open_pair(dates):
+        row = np.concatenate([scene[:, :100][0, :, 0], scene[:, 100:][0, :, 0]])
+        np.testing.assert_allclose(row, np.linspace(0, depth.BRIGHT / 0.98, 600).clip(0, 255), atol=1)
+
+
+def test_regions_that_touch_at_a_corner_are_one_multipolygon(tmp_path):
+    mask = np.zeros((9, 9), bool)
+    mask[:3, :3] = mask[3:8, 3:8] = mask[5, 5] = mask[0, 8] = True
+    mask[4:7, 4:7] = np.eye(3) * [0, 1, 0]
+    write_regions(tmp_path / "r.geojson", mask, scenes.open_pair([geotiff(tmp_path / "a.tif", BEFORE[:9, :9])] * 2)[0])
+    found = [
+        (f["properties"]["pixels"], f["geometry"]["type"])
+        for f in json.loads((tmp_path / "r.geojson").read_text())["features"]
+    ]
+    assert found == [(25, "MultiPolygon"), (1, "Polygon"), (1, "Polygon")]
+
+
+@pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
+def test_dates_that_are_placed_by_points_or_world_files_must_agree_too(model, tmp_path):
+    for name, east in (("a", 0), ("b", 9000)):
+        points = [GroundControlPoint(row, column, east + column, -row) for row, column in ((0, 0), (0, 9), (9, 0))]
+        geotiff(tmp_path / f"{name}.tif", BEFORE, transform=None, gcps=points, bigtiff="yes", endianness="big")
+        write_image(tmp_path / f"{name}-plain.png", BEFORE)
+        (tmp_path / f"{name}-plain.pgw").write_text(f"1\n0\n0\n-1\n{east}\n0\n")
+    with pytest.raises(AlightError, match="control points"):
+        model(tmp_path / "a.tif", tmp_path / "b.tif")
+    with pytest.raises(AlightError, match=r"differs by 9e\+03 pixels"):
+        model(tmp_path / "a-plain.png", tmp_path / "b-plain.png")
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 import pytest
 import skimage.data
+import tifffile
 import torch
 import torch.nn.functional as F
 from alight.models.focus.model import fusion, read_network
@@ -122,6 +123,13 @@ def test_sixteen_bits_in_give_sixteen_bits_out(model, tmp_path, suffix, grey, bi
     np.testing.assert_array_equal(as_pixels(tmp_path / f"out{suffix}"), found.image)
 
 
+def test_a_deep_tiff_with_its_colours_apart_keeps_them(tmp_path):
+    tifffile.imwrite(
+        tmp_path / "a.tif", PHOTO.transpose(2, 0, 1) * np.uint16(257), photometric="rgb", compression="zlib"
+    )
+    np.testing.assert_array_equal(as_pixels(tmp_path / "a.tif"), PHOTO)
+
+
 def test_the_picture_comes_in_the_order_that_the_model_takes(lite_bundle, model):
     a, b = pair()
     swapped = load(lite_bundle, threads=1, bgr=True)
@@ -159,6 +167,9 @@ def test_stacks_are_found_by_letter_or_else_by_folder(tmp_path):
     names = ["x/bee-A.jpg", "x/BEE-b.JPG", "x/bee_GT.png", "x/ant_a.png", "x/ant_b.png", "y/10.jpg", "y/9.jpg"]
     stacks = [[file.name for file in stack] for stack in find_stacks([tmp_path / name for name in names])]
     assert sorted(stacks) == [["9.jpg", "10.jpg"], ["ant_a.png", "ant_b.png"], ["bee-A.jpg", "BEE-b.JPG"]]
+    for names in (["ant_1", "ant_2", "bee_1", "bee_2"], ["antA", "antB", "beeA", "beeB"]):
+        stacks = find_stacks([tmp_path / f"{name}.png" for name in names])
+        assert [[file.stem for file in stack] for stack in stacks] == [names[:2], names[2:]]
 
 
 def test_the_command_fuses_named_files_and_the_stacks_of_a_folder(lite_bundle, model, tmp_path):
@@ -171,4 +182,7 @@ def test_the_command_fuses_named_files_and_the_stacks_of_a_folder(lite_bundle, m
     alight("run", lite_bundle, tmp_path / "in", *options, tmp_path / "out")
     np.testing.assert_array_equal(as_pixels(tmp_path / "out/two.png"), model(*pair(seed=1)).image)
     assert "would replace the input" in alight("run", lite_bundle, *files[:2], "--save", files[1], status=2).stderr
+    write_image(tmp_path / "in/one.png", PHOTO)
+    assert "among the inputs" in alight("run", lite_bundle, *files[:2], "--save", tmp_path / "in", status=2).stderr
+    assert "true or false" in alight("run", lite_bundle, *files[:2], "--set", "align=no", status=2).stderr
     assert "two or more images" in alight("run", lite_bundle, files[0], status=2).stderr

@@ -15,7 +15,7 @@ from alight.runtime import AlightError, load
 from alight.runtime.gallery import Gallery
 from alight.runtime.gallery.store import Store
 from alight.runtime.images import as_rgb
-from alight.runtime.tasks.ships import Ship
+from alight.runtime.tasks.ships import Chip, Ship
 from alight.training.distance import fit_distance
 
 from .. import fleet
@@ -32,7 +32,7 @@ def filled(path, model, embeddings, ships, modalities):
     gallery.add()
     rows = zip(map(str, range(len(ships))), map(str, ships), modalities, embeddings.astype("<f4"), strict=True)
     with gallery.store.transaction(writing=True) as database:
-        database.executemany("INSERT INTO chips VALUES (NULL, ?, 'drawn', ?, ?, ?)", rows)
+        database.executemany("INSERT INTO chips VALUES (NULL, ?, 'drawn', ?, ?, ?, NULL)", rows)
     return gallery
 
 
@@ -67,6 +67,35 @@ def test_an_open_gallery_sees_what_another_adds_and_removes(model, tmp_path):
         writer.store.remove([2, 9])
     writer.store.remove([3])
     assert sorted(entry.number for entry in reader.search(chips[2]).entries) == [1, 2]
+
+
+def test_an_open_gallery_notices_that_its_file_was_replaced(model, tmp_path):
+    gallery, chips = Gallery(path := tmp_path / "g", model), [fleet.chip(ship, "SAR") for ship in (1, 2, 3)]
+    gallery.add(chips[0])
+    backup = path.read_bytes()
+    gallery.add(chips[1])
+    assert len(gallery.search(chips[1]).entries) == 2
+    path.write_bytes(backup)
+    gallery.add(chips[2])
+    assert gallery.search(chips[1]).distances.min() > 1e-3
+    path.unlink()
+    gallery.add(chips[1:])
+    assert gallery.search(chips[0]).distances.min() > 1e-3
+
+
+def test_adding_a_chip_again_corrects_it(model, tmp_path):
+    gallery, file = Gallery(tmp_path / "g", model), fleet.write_chip(tmp_path / "chips", 1, "SAR")
+    gallery.add(file.parent.glob("*"), np.ones((600, 1), np.float32), ship=244660000)
+    assert gallery.search(file).entries[0].ship == "244660000"
+    larger = Chip(file.rename(file.with_name("0099_s01c1_SAR.tif")), metres_per_pixel=3)
+    gallery.add(larger)
+    found = gallery.search(larger)
+    assert (len(found.entries), found.entries[0][:3], found.distances[0] < 1e-4) == (
+        2,
+        (1, "0099_s01c1_SAR.tif", "0099"),
+        True,
+    )
+    assert gallery.draw(found, larger).shape[1] == 3 * 104 + 8
 
 
 def test_other_weights_other_files_and_later_formats_are_refused_and_left_alone(model, tmp_path):

@@ -11,10 +11,13 @@ DATES = {name: (names, date) for names in FOLDERS for date, name in enumerate(na
 
 def find_pairs(files: list[Path]) -> list[tuple[Path, ...]]:
     """Files in other folders, such as labels, are not part of any."""
-    found = defaultdict(lambda: ([], []))
+    found, folders = defaultdict(lambda: ([], [])), list(dict.fromkeys(file.parent for file in files))
     for file in files:
         if dated := DATES.get(file.parent.name.casefold()):
             found[file.parent.parent, dated[0], file.stem.casefold()][dated[1]].append(file)
+    if not found and len(folders) == 2 and all(folder.name[:1].isdecimal() for folder in folders):  # 2019/ 2024/
+        for file in files:
+            found[file.stem.casefold()][folders.index(file.parent)].append(file)
     if not found:
         raise AlightError("There are no pairs: put the earlier images in A/ and the later ones, named alike, in B/.")
     for before, after in found.values():

@@ -1,6 +1,5 @@
 """GeoTIFFs, through rasterio: read window by window, and written with their place on the Earth."""
 
-import json
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,20 +9,19 @@ from typing import Any
 
 import numpy as np
 import rasterio
-import rasterio.features
-import rasterio.warp
 from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.windows import Window
 
 from ...errors import AlightError
-from ...files import staged, write_file
+from ...files import staged
+from .depth import GLANCE, whitened
 
 CACHE = 64 << 20  # bytes of decoded blocks; GDAL would take a twentieth of the machine's memory
-GLANCE, WHITE = 1024, 99.9  # deep pixels are scaled so that this percentile of a glance at the scene is white
 DRIFT = 0.01  # pixels by which the corners of two dates may differ
 NO_DATA = 255  # in a saved mask, beside 0 and 1
 ROWS = 512  # that are written at a time
+DRIVERS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}  # named, since other formats can point GDAL elsewhere
 RGB = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
 
 
@@ -31,17 +29,19 @@ class Raster:
     """One date's red, green and blue, which is sliced as an array is."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self.white = path, 255.0
         with self._reading():
-            self.file: Any = rasterio.open(path.absolute(), driver="GTiff")
-        kinds = self.file.colorinterp
+            self.file: Any = rasterio.open(path.absolute(), driver=DRIVERS.get(path.suffix.lower(), "GTiff"))
+        kinds, self.dtype = self.file.colorinterp, self.file.dtypes[0]
+        if self.dtype.startswith("complex"):
+            raise AlightError(f"{path} holds complex numbers, and not a picture.")
         bands = [index for index, kind in enumerate(kinds, 1) if kind != ColorInterp.alpha]
         if ColorInterp.palette in kinds or not (set(RGB) <= set(kinds) or len(bands) in (1, 3)):
             raise AlightError(f"{path} does not say which of its bands are red, green and blue. Save those three.")
         self.bands = [kinds.index(kind) + 1 for kind in RGB] if set(RGB) <= set(kinds) else (bands * 3)[:3]
         self.shape = (self.file.height, self.file.width, 3)
         masked = any(MaskFlags.all_valid not in self.file.mask_flag_enums[band - 1] for band in self.bands)
-        self.has_gaps = masked or np.dtype(self.file.dtypes[0]).kind == "f"
+        self.has_gaps = masked or self.dtype.startswith("float")
 
     def __getitem__(self, part: tuple[slice, slice]) -> np.ndarray:
         return self.read(part)[0]
@@ -51,6 +51,12 @@ class Raster:
         rows, columns = (item.indices(length)[:2] for item, length in zip(part, self.shape, strict=False))
         return self._eight_bit(*self._bands(window=Window.from_slices(rows, columns)))
 
+    @cached_property
+    def glance(self) -> np.ndarray:
+        """Some of its values as they are stored, from all over."""
+        bands, valid = self._bands(out_shape=(3, *(min(side, GLANCE) for side in self.shape[:2])))
+        return bands[:, valid]
+
     def overview(self, size: tuple[int, int]) -> np.ndarray:
         return self._eight_bit(*self._bands(out_shape=(3, *size[::-1])))[0]
 
@@ -58,8 +64,12 @@ class Raster:
         if self.file.crs != other.file.crs:
             systems = f"{self.file.crs or 'none'} and {other.file.crs or 'none'}"
             raise AlightError(f"{self.path} and {other.path} differ in coordinate system: {systems}. Reproject one.")
+        if self._ties() != other._ties():
+            raise AlightError(
+                f"{self.path} and {other.path} differ in their control points or RPCs. Warp both to one grid."
+            )
         corners = np.array([(0, 0, 1), (self.shape[1], 0, 1), (0, self.shape[0], 1)]).T
-        drift = np.abs(np.linalg.solve(self._placing, other._placing @ corners) - corners).max()
+        drift = np.abs(np.linalg.solve(self.placing, other.placing @ corners) - corners).max()
         if drift > DRIFT:
             raise AlightError(
                 f"The georeferencing of {self.path} and {other.path} differs by {drift:.3g} pixels. "
@@ -79,37 +89,22 @@ class Raster:
         dtype, no_data = (np.uint8, NO_DATA) if values.dtype == bool else (np.float32, np.nan)
         points, system = self.file.gcps
         place = {"gcps": points, "crs": system} if points else {"crs": self.file.crs, "transform": self.file.transform}
+        place |= {"rpcs": self.file.rpcs} if self.file.rpcs else {}
         form = {"dtype": dtype, "nodata": no_data, "tiled": True, "compress": "deflate", "bigtiff": "if_safer"}
         form |= {"height": values.shape[0], "width": values.shape[1], "count": 1}
-        with staged(path) as draft, _modest(), rasterio.open(draft, "w", "GTiff", **place, **form) as file:
+        with staged(path) as draft, modest(), rasterio.open(draft, "w", "GTiff", **place, **form) as file:
             for top in range(0, len(values), ROWS):
                 band = values[top : top + ROWS].astype(dtype)
                 if valid is not None:
                     band[~valid[top : top + ROWS]] = no_data
                 file.write(band, 1, window=Window.from_slices((top, top + len(band)), (0, values.shape[1])))
 
-    def write_regions(self, path: Path, mask: np.ndarray) -> None:
-        if not self.file.crs:
-            raise AlightError(f"GeoJSON needs a place on the Earth, and {self.path} has no coordinate system.")
-        with _modest():
-            outlines = rasterio.features.shapes(mask.view(np.uint8), mask, connectivity=8)
-            features = [self._feature([np.array(ring) for ring in shape["coordinates"]]) for shape, _ in outlines]
-        features.sort(key=lambda feature: -feature["properties"]["pixels"])
-        write_file(path, json.dumps({"type": "FeatureCollection", "features": features}).encode())
-
-    def _feature(self, rings: list[np.ndarray]) -> dict[str, Any]:
-        """In longitude and latitude, with the outer ring anticlockwise and the holes clockwise, as RFC 7946 has it."""
-        outer, *holes = (round(abs(_signed_area(ring))) for ring in rings)
-        pixels, placed = outer - sum(holes), []
-        for ring in rings:
-            on_map = self._placing[:2, :2] @ ring.T + self._placing[:2, 2:]
-            degrees = np.transpose(rasterio.warp.transform(self.file.crs, "EPSG:4326", *on_map)).round(8)
-            placed.append((degrees if (_signed_area(degrees) > 0) == (not placed) else degrees[::-1]).tolist())
-        about = {"pixels": pixels} | ({"square_metres": pixels * self.pixel_area} if self.pixel_area else {})
-        return {"type": "Feature", "properties": about, "geometry": {"type": "Polygon", "coordinates": placed}}
+    def _ties(self) -> tuple[Any, ...]:
+        points, system = self.file.gcps
+        return [(p.row, p.col, p.x, p.y) for p in points], system, self.file.rpcs and self.file.rpcs.to_dict()
 
     @property
-    def _placing(self) -> np.ndarray:
+    def placing(self) -> np.ndarray:
         """From a pixel's corner to the map."""
         return np.reshape(self.file.transform, (3, 3))
 
@@ -120,31 +115,19 @@ class Raster:
         return bands, valid & np.isfinite(bands).all(0) if bands.dtype.kind == "f" else valid
 
     def _eight_bit(self, bands: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        if bands.dtype != np.uint8:
-            bands = np.rint((np.where(valid, bands, 0) * self._gain).clip(0, 255)).astype(np.uint8)
-        return np.dstack(tuple(bands)), valid
-
-    @cached_property
-    def _gain(self) -> np.float32:
-        bands, valid = self._bands(out_shape=(3, *(min(side, GLANCE) for side in self.shape[:2])))
-        return np.float32(255 / max(np.percentile(bands[:, valid], WHITE) if valid.any() else 1, 1e-9))
+        return np.dstack(tuple(whitened(np.where(valid, bands, 0) if self.has_gaps else bands, self.white))), valid
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
         try:
-            with _modest():
+            with modest():
                 yield
-        except RasterioError as error:
+        except (RasterioError, UnicodeError) as error:
             raise AlightError(f"Cannot read the image {self.path}: {error.__cause__ or error}") from error
 
 
 @contextmanager
-def _modest() -> Iterator[None]:
+def modest() -> Iterator[None]:
     with rasterio.Env(GDAL_CACHEMAX=CACHE), warnings.catch_warnings():
         warnings.simplefilter("ignore", NotGeoreferencedWarning)
         yield
-
-
-def _signed_area(ring: np.ndarray) -> float:
-    x, y = (ring - ring[0]).T
-    return float(x[:-1] @ y[1:] - x[1:] @ y[:-1]) / 2

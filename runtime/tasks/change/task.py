@@ -78,7 +78,11 @@ class ChangeTask(Task[Change]):
         if suffix == ".geojson":
             if raster is None:
                 raise AlightError("GeoJSON needs a place on the Earth, and these images are not GeoTIFFs.")
-            raster.write_regions(path, result.mask)
+            from .outlines import write_regions
+
+            write_regions(path, result.mask, raster)
+        elif show == "overlay" and raster and suffix in TIFFS:
+            raise AlightError("An overlay has no georeferencing, so save it as a .png or .jpg file.")
         elif show == "overlay":
             write_image(path, self.draw(inputs, result))
         elif raster and suffix in TIFFS:

@@ -10,7 +10,7 @@ LETTERED = re.compile(r"(.+)[-_ ][a-z]")  # bee-A.jpg, bee-B.jpg
 
 
 def find_stacks(files: list[Path]) -> list[tuple[Path, ...]]:
-    """In each folder, the photos whose names differ in a last letter; or else all of them, by their numbers."""
+    """In each folder, the photos whose names differ in a last letter; or else in a number; or else all."""
     folders, stacks = defaultdict(list), []
     for file in files:
         folders[file.parent].append(file)
@@ -18,8 +18,18 @@ def find_stacks(files: list[Path]) -> list[tuple[Path, ...]]:
         lettered, others = lettered_stacks(photos)
         if lettered and others:
             log.warning("Leaving out %d images that are in no lettered stack, such as %s.", len(others), others[0])
-        stacks += lettered or [tuple(sorted(others, key=_by_number))]
+        stacks += lettered or _numbered_stacks(others)
     return stacks
+
+
+def _numbered_stacks(photos: list[Path]) -> list[tuple[Path, ...]]:
+    groups = defaultdict(list)
+    for photo in (photos := sorted(photos, key=_by_number)):
+        groups[re.sub(r"\d+$|(?<=[a-z\d])[A-Z]$", "", photo.stem).casefold(), photo.suffix.casefold()].append(photo)
+    if all(len(group) > 1 for group in groups.values()):
+        return [tuple(group) for group in groups.values()]
+    log.warning("Taking all %d images in %s as one stack.", len(photos), photos[0].parent)
+    return [tuple(photos)]
 
 
 def lettered_stacks(files: list[Path]) -> tuple[list[tuple[Path, ...]], list[Path]]:
@@ -27,7 +37,7 @@ def lettered_stacks(files: list[Path]) -> tuple[list[tuple[Path, ...]], list[Pat
     groups = defaultdict(list)
     for file in sorted(files, key=lambda file: file.name.casefold()):
         if found := LETTERED.fullmatch(file.stem.casefold()):
-            groups[file.parent, found[1]].append(file)
+            groups[file.parent, found[1], file.suffix.casefold()].append(file)
     stacks = sorted(tuple(group) for group in groups.values() if len({file.stem.casefold() for file in group}) > 1)
     taken = {file for stack in stacks for file in stack}
     return stacks, [file for file in files if file not in taken]

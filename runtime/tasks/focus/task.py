@@ -44,6 +44,8 @@ class FocusTask(Task[Fusion]):
     def __init__(self, sessions: Sessions, size: list[int], min_region: float = 0.01, align: bool = False) -> None:
         super().__init__(sessions)
         check_setting("min_region", min_region, 0, 0.5)
+        if align not in (True, False):
+            raise AlightError(f"align must be true or false, not {align!r}.")
         self.size, self.min_region, self.align = size, min_region, align
 
     def prepare(self, inputs: Sequence[Any], bgr: bool = False) -> Inputs:

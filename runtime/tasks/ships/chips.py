@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from ...errors import AlightError
-from ...images import ImageLike, as_rgb, opened
+from ...images import NO_DATA_TAG, ImageLike, as_rgb, opened
 from .. import check_setting
 
 MODALITIES = ("optical", "sar")
@@ -70,7 +70,9 @@ def stored_values(image: ImageLike, bgr: bool = False) -> np.ndarray:
     if isinstance(image, (str, os.PathLike)):
         with opened(Path(image)) as file:
             if len(file.getbands()) == 1 and file.mode != "P":
-                return stored_values(file, bgr)
+                values, missing = stored_values(file, bgr), getattr(file, "tag_v2", {}).get(NO_DATA_TAG)
+                with np.errstate(over="ignore"):
+                    return values if missing is None else np.where(values == np.float32(missing), 0, values)
     elif isinstance(image, Image.Image) and image.mode.startswith(("F", "I")):
         return np.asarray(ImageOps.exif_transpose(image))
     elif isinstance(image, np.ndarray) and image.size and image.ndim > 1 and image.shape[2:] in ((), (1,)):
@@ -88,8 +90,9 @@ def _evident_modality(values: np.ndarray) -> str | None:
 def _amplitudes(values: np.ndarray, name: object) -> np.ndarray:
     """From 0 to the chip's own maximum, rounded down. Holes are black."""
     values = cv2.cvtColor(values, cv2.COLOR_RGB2GRAY) if values.ndim == 3 else values
-    values = np.nan_to_num(values.astype(np.float32), nan=0, posinf=0, neginf=0)
-    if np.count_nonzero((values < 0) & (values > -200)) > values.size / 4:  # lower values mark missing data
+    values = np.where(np.abs(values) < 1e30, values, 0).astype(np.float32)  # the largest floats mark holes too
+    negative = values[values < 0]
+    if negative.size > values.size / 4 and negative.min() < negative.max():  # one value alone marks holes
         raise AlightError(f"Many values of {name} are negative. Are they decibels? The model takes amplitudes.")
     values = values.clip(0)
     return (values / (values.max() or 1) * 255).astype(np.uint8)
