@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test test-slow lint gpu-check
+.PHONY: demo test test-slow lint gpu-check board-check
 
 demo: $(INSTALLED)
 	$(BIN)/alight demo
@@ -23,7 +23,11 @@ lint: $(INSTALLED)
 gpu-check:
 	$(PYTHON) -m benchmarks.deform_gpu
 
-$(INSTALLED): pyproject.toml CMakeLists.txt $(wildcard kernels/*.h kernels/cpu/*.* kernels/cpu/isa/*)
+# Flashes the built-in models to a real Jetson: make board-check HOST=jetson
+board-check: $(INSTALLED)
+	ALIGHT_TEST_BOARD="$${HOST:?name the board, as in HOST=jetson}" $(BIN)/pytest -m slow -s tests/deploy/test_hardware.py
+
+$(INSTALLED): pyproject.toml CMakeLists.txt $(wildcard kernels/*.* kernels/cpu/*.* kernels/cpu/isa/*)
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable '.[export,dev]'
 	touch $@

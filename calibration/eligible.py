@@ -3,19 +3,20 @@
 import onnx_ir as ir
 
 from ..graph import Layer, is_projection, is_weighted, layers, moves_values, operand, output, shape
+from ..graph.deform import PLUGIN
 
 # Layers without weights, which gain from INT8 only between two layers that are.
 JOINS = {"Add", "Concat"}
 FEWEST_INPUTS = 16  # of a projection. Fewer are measurements, such as a size, and rounding them saves no time.
 # The inputs that hold indices, masks or positions, or become them.
-EXACT_INPUTS = {"DeformConv": (2, 4), "Where": (0,)} | dict.fromkeys(
+EXACT_INPUTS = {"DeformConv": (2, 4), PLUGIN: (2,), "Where": (0,)} | dict.fromkeys(
     ("GridSample", "Gather", "GatherElements", "GatherND", "ScatterND", "ScatterElements", "RoiAlign"), (1,)
 )
 DECIDING = {"Softmax", "LogSoftmax", "ArgMax", "ArgMin", "TopK", "Floor", "Round", "Greater", "Less", "Equal"}
 
 
 def eligible_layers(graph: ir.Graph) -> list[Layer]:
-    exact, candidates, in_int8 = _exact_nodes(graph), [], set()
+    exact, candidates, in_int8 = exact_nodes(graph), [], set()
     for layer in layers(graph):
         node = layer.node
         follows = node.op_type in JOINS and any(source(value) in in_int8 for value in data_inputs(node))
@@ -69,11 +70,12 @@ def _computed_floats(node: ir.Node) -> bool:
     return output(node).dtype == ir.DataType.FLOAT and not any(fixed)
 
 
-def _exact_nodes(graph: ir.Graph) -> set[ir.Node]:
+def exact_nodes(graph: ir.Graph, through_softmax: bool = True) -> set[ir.Node]:
     """Everything from an output, index, mask or position back to the weighted layers that compute it."""
     pending: list[ir.Value | None] = list(graph.outputs)
     for node in graph:
-        indices = range(len(node.inputs)) if node.op_type in DECIDING else EXACT_INPUTS.get(node.op_type, ())
+        decides = node.op_type in DECIDING and (through_softmax or node.op_type != "Softmax")
+        indices = range(len(node.inputs)) if decides else EXACT_INPUTS.get(node.op_type, ())
         pending += [value for index, value in enumerate(node.inputs) if index in indices]
     exact = set()
     while pending:

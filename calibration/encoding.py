@@ -32,16 +32,16 @@ class IntegerMatrix(NamedTuple):
 class Encoding:
     """By the names of layers and values. The empty encoding is plain float32."""
 
-    half_weights: bool = False
+    half: bool = False  # the weights of the float layers, and on a Jetson their arithmetic too
     int8: frozenset[str] = frozenset()
     grids: dict[str, Quantization] = field(default_factory=dict)
     weights: dict[str, IntegerWeights] = field(default_factory=dict)
     kernel_grids: dict[str, Quantization] = field(default_factory=dict)  # of INT8 deformable convolutions' inputs
     gains: dict[str, np.ndarray] = field(default_factory=dict)
-    projections: dict[str, IntegerMatrix] = field(default_factory=dict)  # each row of their input gets its own scale
+    projections: dict[str, IntegerMatrix] = field(default_factory=dict)  # on a CPU, each row has its own scale
 
     def halves(self, parameter: np.ndarray) -> bool:
-        return self.half_weights and parameter.dtype == np.float32 and np.abs(parameter).max() <= HALF_MAX
+        return self.half and parameter.dtype == np.float32 and np.abs(parameter).max() <= HALF_MAX
 
 
 def encode(model: ir.Model, plan: Plan, network: str) -> tuple[ir.Model, Encoding]:
@@ -56,6 +56,7 @@ def encode(model: ir.Model, plan: Plan, network: str) -> tuple[ir.Model, Encodin
     projections = {name: _integer_matrix(eligible[name].node) for name in chosen if is_projection(eligible[name].node)}
     layers = [layer for name, layer in eligible.items() if name in chosen and name not in projections]
     values = {value for layer in layers for value in (layer.output, *data_inputs(layer.node))}
+    values |= {operand(eligible[name].node) for name in projections}  # TensorRT has no scale for each row
     bounds = {layer.output: layer.bounds for layer in eligible.values()}
     names = {value: name for name, value in ranged_values(graph).items()}
     try:

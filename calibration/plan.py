@@ -56,6 +56,7 @@ class Plan(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     model: str
     weights: str
     keep_float: list[str] = []  # patterns such as "landmarks:blocks.0.*", which override the layers' precision
+    jetson_float: list[str] = []  # "network:layer": those that TensorRT's symmetric INT8 would harm too much
     evidence: Evidence | None = None
     layers: dict[str, dict[str, LayerPlan]]
     channels: dict[str, dict[str, Channels]]
@@ -71,6 +72,9 @@ class Plan(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
         everything = [(network, name) for network, layers in self.layers.items() for name in layers]
         kept = matching(self.keep_float, everything)
         return [key for key in everything if self.layers[key[0]][key[1]].precision == "int8" and key not in kept]
+
+    def on_jetson(self) -> "Plan":
+        return self.with_int8({key for key in self.int8_layers() if ":".join(key) not in self.jetson_float})
 
     def with_int8(self, chosen: Collection[LayerId]) -> "Plan":
         layers = {

@@ -20,6 +20,7 @@ from ..runtime.formats import encode_document
 from ..runtime.networks import open_variant
 from ..runtime.samples import Deviations, Sample
 from ..validation import probes
+from ..validation.engines import host_engine
 from .targets import Encoded, Files, encoded
 
 PLAN = "plan.json"
@@ -36,17 +37,34 @@ class Contents:
     samples: list[Sample]
     plan: Plan | None = None
     users_samples: bool = False
+    left_out: frozenset[tuple[str, str]] = frozenset()  # targets and precisions
+
+
+def wanted_variants(contents: Contents) -> list[tuple[str, str]]:
+    """Each target with its precisions. A Jetson gets INT8 only from a plan that was measured in its arithmetic."""
+    plan, wanted = contents.plan, []
+    measured = bool(
+        plan and plan.evidence and "jetson/int8" in plan.evidence.expected and plan.on_jetson().int8_layers()
+    )
+    for target in contents.targets:
+        if contents.precision in ("fp32", "fp16"):
+            wanted.append((target, contents.precision))
+        elif target == "jetson":
+            wanted += [(target, precision) for precision in ("fp32", "fp16", "int8")[: 2 + measured]]
+        else:
+            wanted += [(target, precision) for precision in ("fp32", "int8")[: 1 + bool(plan)]]
+    return [item for item in wanted if item not in contents.left_out]
 
 
 def assemble(folder: Path, contents: Contents) -> Bundle:
     spec, plan, files = contents.spec, contents.plan, Files()
-    floats = "fp16" if contents.precision == "fp16" else "fp32"
-    networks = encoded(contents.models, floats)
-    variants = files.add_variants(networks, contents.targets, floats)
+    variants = []
+    for target, precision in wanted_variants(contents):
+        made = files.add_variants(contents.models, [target], precision, plan)
+        variants += [_with_limits(variant, contents, files) for variant in made] if precision == "int8" else made
     if plan:
-        networks = encoded(contents.models, "int8", plan)
-        variants += [_with_limits(v, contents, files) for v in files.add_variants(networks, contents.targets, "int8")]
         files.contents[PLAN] = encode_document(plan)
+    networks = encoded(contents.models, contents.targets[0], "int8", plan)
     samples = {f"samples/{index}.npz": sample.encode() for index, sample in enumerate(contents.samples)}
     everything = files.contents | samples | {probes.FILE: msgspec.json.encode(_probes(contents.models, networks))}
     calls = {call.network: call for sample in contents.samples for call in sample.calls}
@@ -58,7 +76,7 @@ def assemble(folder: Path, contents: Contents) -> Bundle:
         precision=contents.precision,
         max_drop=contents.max_drop,
         signatures={name: Signature(_described(call.inputs), _described(call.outputs)) for name, call in calls.items()},
-        variants=sorted(variants, key=lambda variant: contents.targets.index(variant.target)),
+        variants=variants,
         samples=list(samples),
         files={name: sha256(content) for name, content in everything.items()},
     )
@@ -91,10 +109,11 @@ def _with_limits(variant: Variant, contents: Contents, files: Files) -> Variant:
     evidence = contents.plan and contents.plan.evidence
     if not evidence or not evidence.expected:
         raise AlightError("This plan has no evidence of how well it does. Pass --data, to measure that.")
-    stand_in = variant.name if variant.name in evidence.expected else next(iter(evidence.expected))
+    like = (variant.name, variant.name.partition("+")[0], *evidence.expected)
+    stand_in = next(name for name in like if name in evidence.expected)
     variant.expected, on_samples = evidence.expected[stand_in], evidence.expected_on_examples.get(stand_in, {})
     if contents.users_samples:
-        sessions = open_variant(variant, files.contents.__getitem__, 1)
+        sessions = open_variant(variant, files.contents.__getitem__, 1, host_engine(variant.target)[0])
         on_samples = Deviations().replay(sessions, (call for s in contents.samples for call in s.calls)).summary()
     variant.expected_on_samples = {
         name: Deviation(max(found.typical, variant.expected.get(name, found).typical), found.worst)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from ..calibration.peaks import note_peaks
 from ..calibration.plan import FORMAT, Plan
 from ..models import load_model
 from ..runtime.bundle import PRECISIONS
@@ -15,12 +16,12 @@ from ..runtime.errors import AlightError, CheckFailed
 from ..runtime.files import staged
 from ..runtime.formats import encode_document
 from ..runtime.progress import log, track
-from ..validation.data import Example, check_readable, fitting_labels, read_data
+from ..validation.data import Example, check_readable, fitting_labels, read_data, spread
 from ..validation.metrics import metric_for
 from ..validation.page import write_page
 from ..validation.report import Report
 from ..validation.validate import PICTURES, judge
-from .assemble import REPORTS, Contents, assemble, check_replaceable
+from .assemble import REPORTS, Contents, assemble, check_replaceable, wanted_variants
 from .capture import capture
 from .choosing import Chosen, choose_plan
 from .passes import optimise
@@ -29,6 +30,7 @@ from .split import Split
 from .targets import TARGETS
 
 PathLike = str | os.PathLike[str]
+WATCHED = 8  # of the samples, to see which values half precision cannot hold
 FINEST_BUDGET = 1e-4  # the results of float32 engines differ from one another by a tenth of this
 
 
@@ -75,19 +77,33 @@ def export(
     networks, plan_format = track(spec.networks.items(), "Capturing"), given.format if given else FORMAT
     models = {name: optimise(capture(network), plan_format) for name, network in networks}
     contents = Contents(spec, models, chosen, precision, max_drop, own_samples(spec))
+    if "jetson" in chosen and precision != "fp32":
+        seen = contents.samples + users_samples(spec, spread(split.ranges, WATCHED), WATCHED)
+        for name, model_graph in models.items():
+            note_peaks(model_graph, (call.inputs for sample in seen for call in sample.calls if call.network == name))
 
     found = Chosen(None)
-    if precision in ("auto", "int8") and any(TARGETS[name].takes_int8 for name in chosen):
+    if precision in ("auto", "int8"):
         if examples:  # the search takes the float graph for PyTorch
             with tempfile.TemporaryDirectory() as folder:
-                _require(judge(assemble(Path(folder), contents), spec, []), path)
+                _require(judge(assemble(Path(folder), replace(contents, precision="fp32")), spec, []), path)
         found = choose_plan(contents, split, given, list(keep_float))
+    if (
+        precision == "int8"
+        and "jetson" in chosen
+        and ("jetson", "int8") not in wanted_variants(replace(contents, plan=found.plan))
+    ):
+        _without_jetson_int8(chosen)
     contents, unseen = replace(contents, plan=found.plan), split.for_verdict(found.from_data)
     if stored := users_samples(spec, split.search or split.ranges, samples):
         contents = replace(contents, samples=stored, users_samples=True)
 
     with staged(path) as draft:
         report = _build(draft, contents, unseen, PICTURES if samples else 0)
+        if lesser := _failed_extras(report, precision):
+            log.warning("The bundle goes without %s. %s", ", ".join(map("/".join, sorted(lesser))), report.verdict)
+            shutil.rmtree(draft)
+            report = _build(draft, contents := replace(contents, left_out=lesser), unseen, PICTURES if samples else 0)
         if not report.passed and precision == "auto" and not plan and _only_over_budget(report):
             log.warning("INT8 misses the budget on unseen samples, so the bundle is float only. %s", report.verdict)
             shutil.rmtree(draft)
@@ -113,10 +129,15 @@ def _check_options(targets: Sequence[str], precision: str, max_drop: float, samp
         )
     if not 0 <= samples <= 16:
         raise AlightError(f"--samples is a number from 0 to 16, not {samples}.")
-    if (precision == "int8" or planned) and not any(TARGETS[name].takes_int8 for name in targets):
-        raise AlightError("The jetson target is written in float only. Add the mobile or cpu target for INT8.")
     if planned and precision in ("fp32", "fp16"):
         raise AlightError(f"--plan and --keep-float are for INT8, and do nothing with --precision {precision}.")
+
+
+def _without_jetson_int8(targets: list[str]) -> None:
+    cause = "The plan was not measured for the jetson target, or leaves it no layer in INT8"
+    if targets == ["jetson"]:
+        raise AlightError(f"{cause}. Pass --data, or --precision auto.")
+    log.warning("%s, so a Jetson will refuse this bundle unless it is asked for another precision.", cause)
 
 
 def _build(folder: Path, contents: Contents, examples: list[Example], pictures: int) -> Report:
@@ -125,6 +146,12 @@ def _build(folder: Path, contents: Contents, examples: list[Example], pictures: 
     as_json.write_bytes(encode_document(report.without_pictures()))
     write_page(as_page, report)
     return report
+
+
+def _failed_extras(report: Report, precision: str) -> frozenset[tuple[str, str]]:
+    """A Jetson's quicker precisions that were not asked for, and failed where its float32 passed."""
+    failed = {("jetson", v.precision) for v in report.variants if v.name.startswith("jetson") and v.failures}
+    return frozenset(() if ("jetson", "fp32") in failed else failed - {("jetson", precision)})
 
 
 def _only_over_budget(report: Report) -> bool:

@@ -7,22 +7,23 @@ import onnx_ir as ir
 from msgspec.structs import replace
 
 from ..calibration.calibrate import calibrate
-from ..calibration.plan import Evidence, Plan
+from ..calibration.plan import Evidence, LayerId, Plan
 from ..calibration.savings import time_saved
 from ..calibration.search import Run, search
 from ..models.spec import ModelSpec
-from ..runtime.backends import Sessions, backend_for
+from ..runtime.backends import Sessions
 from ..runtime.machine import this_machine
 from ..runtime.networks import open_variant
 from ..runtime.progress import log, track
 from ..runtime.samples import Call, Deviations, recording
 from ..validation.data import Example, spread
 from ..validation.drop import Comparison
+from ..validation.engines import host_engine
 from ..validation.metrics import metric_for
 from ..validation.parity import Parity
 from .samples import own_samples
 from .split import Split
-from .targets import TARGETS, Files, encoded
+from .targets import Files
 
 RANKING_SAMPLES, EVIDENCE_SAMPLES = 32, 128
 
@@ -32,8 +33,9 @@ class Planner:
 
     def __init__(self, spec: ModelSpec, models: Mapping[str, ir.Model], targets: list[str], split: Split) -> None:
         self.spec, self.models, self.split, self.metric = spec, models, split, metric_for(spec.task, spec.settings)
-        self.targets = [name for name in targets if TARGETS[name].takes_int8]
-        self._float = next(iter(self._open(None, self.targets[:1]).values()))
+        self.targets = targets
+        self._searched = [name for name in targets if name != "jetson"] or targets  # a Jetson may need more in float
+        self._float = next(iter(self._open(None, self._searched[:1]).values()))
         self._task, self._answers = self.metric.task_on(self._float), {}
 
     def calibrate(self) -> Plan:
@@ -50,13 +52,23 @@ class Planner:
         return bool(self.split.verdict) and enough(self.split.search) and enough(self.split.ranges)
 
     def search(self, plan: Plan, max_drop: float) -> Plan:
+        return plan.with_int8(self._search(plan, max_drop, self._searched))
+
+    def _for_jetson(self, plan: Plan, max_drop: float) -> Plan:
+        """Its symmetric INT8 has a bit less after a ReLU, and one scale for all tokens."""
+        if "jetson" not in self.targets or "jetson" in self._searched:
+            return plan
+        chosen = self._search(plan.on_jetson(), max_drop, ["jetson"])
+        return replace(plan, jetson_float=[":".join(key) for key in plan.int8_layers() if key not in chosen])
+
+    def _search(self, plan: Plan, max_drop: float, targets: list[str]) -> set[LayerId]:
         few = [
             self._task.excerpt(self._task.prepare(item.inputs)) for item in spread(self.split.search, RANKING_SAMPLES)
         ]
         answers = [self._task(inputs) for inputs in few]
 
         def harm(chosen: Run) -> float:
-            sessions = next(iter(self._open(plan.with_int8(set(chosen)), self.targets[:1]).values()))
+            sessions = next(iter(self._open(plan.with_int8(set(chosen)), targets[:1]).values()))
             task, comparison = self.metric.task_on(sessions), Comparison(self.metric)
             for inputs, answer in zip(few, answers, strict=True):
                 comparison.add(task(inputs), answer, None)
@@ -64,13 +76,13 @@ class Planner:
 
         candidates = plan.int8_layers()
         saved = time_saved(self.models, candidates)
-        chosen = search(saved, harm, lambda chosen: self.fits(plan.with_int8(set(chosen)), max_drop))
-        log.info("INT8 keeps the budget in %d of %d layers.", len(chosen), len(candidates))
-        return plan.with_int8(set(chosen))
+        chosen = search(saved, harm, lambda chosen: self.fits(plan.with_int8(set(chosen)), max_drop, targets))
+        log.info("INT8 keeps the budget in %d of %d layers on %s.", len(chosen), len(candidates), " and ".join(targets))
+        return set(chosen)
 
-    def fits(self, plan: Plan, max_drop: float) -> bool:
+    def fits(self, plan: Plan, max_drop: float, targets: list[str] | None = None) -> bool:
         """On every engine, on the held-out samples and on the others too, with one standard error to spare."""
-        tasks = [self.metric.task_on(sessions) for sessions in self._open(plan, self.targets).values()]
+        tasks = [self.metric.task_on(sessions) for sessions in self._open(plan, targets or self._searched).values()]
 
         def worst_drop(examples: list[Example]) -> float:
             comparisons = [Comparison(self.metric) for _ in tasks]
@@ -84,7 +96,8 @@ class Planner:
         return all(worst_drop(part) <= max_drop for part in parts)
 
     def with_evidence(self, plan: Plan, max_drop: float) -> Plan:
-        opened = self._open(None, self.targets) | self._open(plan, self.targets)
+        plan = self._for_jetson(plan, max_drop)
+        opened = self._open(None, self._searched) | self._open(plan, self.targets)
         parities = {name: Parity(sessions, self.metric) for name, sessions in opened.items()}
         calls: list[Call] = []
         task = self.metric.task_on(recording(self._float, calls))
@@ -97,7 +110,7 @@ class Planner:
         own = [call for sample in own_samples(self.spec) for call in sample.calls]
         evidence = Evidence(
             machine=this_machine(),
-            engines=[backend_for(target).version for target in self.targets],
+            engines=[host_engine(target, simulate=True)[1] for target in self.targets],
             metric=self.metric.description,
             max_drop=max_drop,
             calibration_samples=len(self.split.ranges),
@@ -111,8 +124,11 @@ class Planner:
 
     def _open(self, plan: Plan | None, targets: list[str]) -> dict[str, Sessions]:
         files, precision = Files(), "int8" if plan else "fp32"
-        variants = files.add_variants(encoded(self.models, precision, plan), targets, precision)
-        return {variant.name: open_variant(variant, files.contents.__getitem__, 1) for variant in reversed(variants)}
+        return {
+            variant.name: open_variant(variant, files.contents.__getitem__, 1, host_engine(variant.target, True)[0])
+            for variant in reversed(files.add_variants(self.models, targets, precision, plan))
+            if variant.form != "plugin"  # simulated, it is the plain form with other roundings
+        }
 
     def _calls(self, description: str) -> Iterator[Call]:
         calls: list[Call] = []

@@ -1,7 +1,7 @@
 """The variants that each target gets, and the files that hold them."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import onnx_ir as ir
@@ -15,27 +15,31 @@ from .stages import cut
 from .tensorrt import write_tensorrt
 from .tflite import write_tflite
 
+Networks = Mapping[str, ir.Model]
 Encoded = Mapping[str, tuple[ir.Model, Encoding]]
 
 
 class Target(NamedTuple):
     write: Callable[[ir.Model, Encoding], bytes]
     suffix: str
-    takes_int8: bool
     deform_forms: dict[str, Callable | None]  # the rewrite for each form; None cuts the graph for the CPU kernel
 
 
 TARGETS = {
-    "mobile": Target(write_tflite, ".tflite", True, {"standard": as_gathers, "kernel": None}),
-    "cpu": Target(write_onnx, ".onnx", True, {"kernel": None}),
-    "jetson": Target(write_tensorrt, ".onnx", False, {"standard": as_grid_sample, "plugin": as_plugin}),
+    "mobile": Target(write_tflite, ".tflite", {"standard": as_gathers, "kernel": None}),
+    "cpu": Target(write_onnx, ".onnx", {"kernel": None}),
+    "jetson": Target(write_tensorrt, ".onnx", {"standard": as_grid_sample, "plugin": as_plugin}),
 }
 
 
-def encoded(models: Mapping[str, ir.Model], precision: str, plan: Plan | None = None) -> Encoded:
-    if plan and precision == "int8":
+def encoded(models: Networks, target: str, precision: str, plan: Plan | None = None) -> Encoded:
+    """On a Jetson, what INT8 leaves over runs in half precision: in float32, the whole would be slower than FP16."""
+    if not (plan and precision == "int8"):
+        return {name: (model, Encoding(half=precision == "fp16")) for name, model in models.items()}
+    if target != "jetson":
         return {name: encode(model, plan, name) for name, model in models.items()}
-    return {name: (model, Encoding(half_weights=precision == "fp16")) for name, model in models.items()}
+    found = {name: encode(model, plan.on_jetson(), name) for name, model in models.items()}
+    return {name: (model, replace(encoding, half=True)) for name, (model, encoding) in found.items()}
 
 
 @dataclass
@@ -44,12 +48,12 @@ class Files:
 
     contents: dict[str, bytes] = field(default_factory=dict)
 
-    def add_variants(self, networks: Encoded, targets: list[str], precision: str) -> list[Variant]:
-        variants = []
+    def add_variants(
+        self, models: Networks, targets: list[str], precision: str, plan: Plan | None = None
+    ) -> list[Variant]:
+        variants, deforms = [], any(map(has_deform, models.values()))
         for name in targets:
-            if precision == "int8" and not TARGETS[name].takes_int8:
-                continue
-            deforms = any(has_deform(model) for model, _ in networks.values())
+            networks = encoded(models, name, precision, plan)
             for form in TARGETS[name].deform_forms if deforms else ["standard"]:
                 variant = Variant(name, precision, {}, form)
                 variant.networks = {key: list(self._stages(variant, key, *found)) for key, found in networks.items()}

@@ -29,6 +29,11 @@ class Builder:
         self._anchor = node if self._after else self._anchor
         return node.outputs
 
+    def cast(self, value: ir.Value, to: ir.DataType) -> ir.Value:
+        result = self("Cast", value, to=to)
+        result.type, result.shape = ir.TensorType(to), value.shape
+        return result
+
     def constant(self, item: Any) -> ir.Value:
         dtype = np.int64 if isinstance(item, list) else np.float32 if isinstance(item, float) else None
         return initializer(self._graph, self._name("constant"), np.asarray(item, dtype))
@@ -45,6 +50,7 @@ def supersede(old: ir.Value, new: ir.Value) -> None:
     """`new` takes the name, the shape and the uses of `old`."""
     new.name, old.name = old.name, f"{new.name}:replaced"
     new.shape, new.type = old.shape, old.type
+    new.meta.update(old.meta)
     old.replace_all_uses_with(new, replace_graph_outputs=True)
 
 

@@ -104,6 +104,8 @@ class Bundle:
             raise AlightError(f"There is no bundle at {path}. `alight export` makes one.")
         if not (path / MANIFEST).is_file():
             raise AlightError(f"{path} is not a bundle: a bundle is a folder that holds a {MANIFEST}.")
+        if path.absolute() != path.resolve():  # a link may be switched to another release while this one is read
+            path = path.resolve()
         bundle = cls(path, read_document(path / MANIFEST, Manifest, FORMAT))
         for name in bundle.manifest.files:
             if PurePosixPath(name).is_absolute() or ".." in name:

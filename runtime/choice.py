@@ -11,6 +11,7 @@ from .backends import BACKENDS, MissingBackend, backend_for
 from .bundle import Bundle, Variant
 from .errors import AlightError, CheckFailed
 from .files import cache_folder, sha256, write_file
+from .jetson import is_jetson
 from .machine import this_machine
 from .networks import EngineRefuses, open_variant
 from .progress import log
@@ -31,8 +32,8 @@ class Choice(msgspec.Struct):
     trials: list[Trial]
 
 
-def candidates(bundle: Bundle, backend: str | None, precision: str | None) -> list[Variant]:
-    """The variants that fit what was asked for and can run here."""
+def candidates(bundle: Bundle, backend: str | None, precision: str | None, everywhere: bool = False) -> list[Variant]:
+    """The variants that fit what was asked for and can run here: on a Jetson its GPU's, unless `everywhere`."""
     if backend not in (None, *BACKENDS.values()):
         raise AlightError(f"There is no backend {backend!r} here. Choose from: {', '.join(BACKENDS.values())}.")
     fitting = [
@@ -55,15 +56,22 @@ def candidates(bundle: Bundle, backend: str | None, precision: str | None) -> li
             missing.add(str(error))
     if not runnable:
         raise MissingBackend(" ".join(sorted(missing)))
+    if is_jetson() and backend is None and not everywhere:
+        if on_gpu := [variant for variant in runnable if variant.target == "jetson"]:
+            return on_gpu
+        log.warning(
+            "This Jetson runs the model on its CPU. %s", " ".join(missing) or "The bundle has no jetson variant."
+        )
     return runnable
 
 
-def choose(bundle: Bundle, variants: list[Variant], threads: int) -> Choice:
+def choose(bundle: Bundle, variants: list[Variant], threads: int, afresh: bool = False) -> Choice:
     engines = [(variant.name, backend_for(variant.target).version) for variant in variants]
     key = sha256(msgspec.json.encode([bundle.id, this_machine(), engines, threads]))
     memo = cache_folder() / "choices" / f"{key}.json"
     with contextlib.suppress(OSError, msgspec.DecodeError):
-        return msgspec.json.decode(memo.read_bytes(), type=Choice)
+        if not afresh:
+            return msgspec.json.decode(memo.read_bytes(), type=Choice)
 
     calls = [call for sample in stored_samples(bundle) for call in sample.calls]
     trials = [_try(bundle, variant, threads, calls) for variant in variants]
@@ -87,7 +95,8 @@ def _try(bundle: Bundle, variant: Variant, threads: int, calls: list[Call]) -> T
     except EngineRefuses as error:
         return Trial(variant.name, 0, f"is refused by its engine ({error})")
     timed = {call.network: functools.partial(sessions[call.network], call.inputs) for call in calls}
-    clock = time.thread_time if threads == 1 else time.perf_counter  # the first ignores a busy machine
+    alone = threads == 1 and variant.target != "jetson"
+    clock = time.thread_time if alone else time.perf_counter  # the first ignores a busy machine
     seconds = sum(min(timeit.repeat(run, timer=clock, number=1, repeat=3)) for run in timed.values())
     gaps = deviations.against(variant.precision, variant.expected_on_samples)
     wrong = [

@@ -2,16 +2,15 @@
 
 import ctypes
 import functools
-import importlib
 import itertools
 import operator
 import weakref
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .libraries import library_path
 from .quantization import Quantization
 
 LIBRARY_NAME = "libalight_cpu.so"
@@ -137,17 +136,11 @@ def _raise_error(message: object, *_: object) -> None:
         raise (MemoryError if message == b"out of memory" else ValueError)(message.decode())
 
 
-def _library_path() -> Path:
-    # An editable install spreads the package over two folders, with the library in site-packages.
-    for folder in importlib.import_module(".", __package__).__path__:
-        if (path := Path(folder, LIBRARY_NAME)).is_file():
-            return path
-    raise ImportError(f"{LIBRARY_NAME} is missing: install Alight with pip, which compiles it")
-
-
 @functools.cache
 def _library() -> ctypes.CDLL:
-    library = ctypes.CDLL(str(_library_path()))
+    if not (path := library_path(LIBRARY_NAME)):
+        raise ImportError(f"{LIBRARY_NAME} is missing: install Alight with pip, which compiles it")
+    library = ctypes.CDLL(str(path))
     integer, text, pointer, to = ctypes.c_int32, ctypes.c_char_p, ctypes.c_void_p, ctypes.POINTER
     for name, arguments in {
         "create": (pointer, pointer, pointer, to(_Quantization), text, integer, to(pointer)),

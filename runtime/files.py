@@ -56,6 +56,19 @@ def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
                 np.save(file, array)
 
 
+def walk(folder: Path) -> list[Path]:
+    """Its files at any depth. Hidden files and folders are not data."""
+    found, visited = [], set()
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        if (real := os.path.realpath(parent)) in visited:  # a link back to a folder that has been read
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        found += [Path(parent, name) for name in files if not name.startswith(".")]
+    return found
+
+
 def check_not_replaced(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
     originals = {_identity(path) for path in inputs if path.exists()}
     if clash := next((path for path in outputs if path.exists() and _identity(path) in originals), None):

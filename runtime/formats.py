@@ -34,7 +34,7 @@ def _line(path: Path, offset: int) -> int:
     return path.read_text("utf-8-sig").encode()[:offset].count(b"\n") + 1
 
 
-def encode_document(document: msgspec.Struct) -> bytes:
+def encode_document(document: object) -> bytes:
     """Indented JSON, with each list of numbers on one line."""
     indented = msgspec.json.format(msgspec.json.encode(document))
     return re.sub(rb"\[\n[-+.,\deE\s]+\]", lambda found: b"".join(found[0].split()), indented) + b"\n"

@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image, ImageFile, ImageOps
 
 from .errors import AlightError
-from .files import staged
+from .files import staged, walk
 from .progress import log
 
 ImageLike = str | os.PathLike[str] | np.ndarray | Image.Image
@@ -100,15 +100,8 @@ def shrunk(pixels: np.ndarray, longest: int) -> np.ndarray:
 
 
 def find_files(folder: Path, suffixes: set[str] = SUFFIXES) -> list[Path]:
-    """The files of these kinds at any depth, in order of name. Hidden files and folders are not data."""
-    found, visited = [], set()
-    for parent, folders, files in os.walk(folder, followlinks=True):
-        if (real := os.path.realpath(parent)) in visited:  # a link back to a folder that has been read
-            folders.clear()
-            continue
-        visited.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        found += [Path(parent, name) for name in files if not name.startswith(".")]
+    """The files of these kinds at any depth, in order of name."""
+    found = walk(folder)
     if suffixes >= SUFFIXES and (unread := [path for path in found if path.suffix.lower() in UNREADABLE]):
         log.warning("%d photos are in a format that Alight does not read, such as %s.", len(unread), min(unread))
     return sorted(path for path in found if path.suffix.lower() in suffixes)

@@ -12,12 +12,14 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from .jetson import Conditions, conditions_during, is_jetson
 from .sources import Source
 from .tasks import Inputs, Task
 from .timing import Stopwatch
 from .video import Video
 
 WARM_UP = 5
+KEPT = 8  # inputs that are gone round while power is measured
 PATIENCE = 10  # seconds, after which fewer runs will do
 
 Step = tuple[Callable[[Inputs, Stopwatch], Any], Inputs]
@@ -49,6 +51,12 @@ def measure(task: Task[Any], sources: Sequence[Source], samples: Sequence[Inputs
     stages = {stage: [lap[stage] for lap in laps] for stage in laps[0]}
     percentiles = {stage: Percentiles(*np.percentile(times, (50, 95, 99)).tolist()) for stage, times in stages.items()}
     return Latency(len(laps), percentiles, 1e3 / float(np.mean(stages["total"])))
+
+
+def conditions(task: Task[Any], sources: Sequence[Source], samples: Sequence[Inputs]) -> Conditions | None:
+    """Of a Jetson under this load. Inputs are read beforehand, so that decoding costs no energy."""
+    steps = itertools.cycle(list(itertools.islice(_steps(task, sources, samples), KEPT))) if is_jetson() else None
+    return steps and conditions_during(lambda: (step := next(steps))[0](step[1], Stopwatch()))
 
 
 def peak_memory() -> int:

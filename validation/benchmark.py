@@ -13,7 +13,8 @@ from ..runtime.backends import backend_for
 from ..runtime.bundle import Bundle
 from ..runtime.choice import candidates, choose
 from ..runtime.errors import AlightError
-from ..runtime.latency import WARM_UP, Latency, measure, peak_memory
+from ..runtime.jetson import Conditions
+from ..runtime.latency import WARM_UP, Latency, conditions, measure, peak_memory
 from ..runtime.machine import Machine, this_machine, thread_count
 from ..runtime.networks import open_variant
 from ..runtime.progress import log, track
@@ -33,6 +34,7 @@ class Timed(msgspec.Struct):
     peak_memory: int  # bytes, of the whole process
     size: int | None  # bytes, of the variant's files
     unaccelerated: dict[str, int]  # operators left to slow fallback kernels
+    conditions: Conditions | None = None  # on a Jetson
 
 
 class Benchmark(msgspec.Struct, kw_only=True):
@@ -74,7 +76,7 @@ def bench(
         raise AlightError(f"--runs is a number from 1 up, not {runs}.")
     sources = find_sources(inputs, task_class(bundle.manifest.task))
     choice = choose(bundle, candidates(bundle, None, bundle.manifest.precision), threads)
-    trials = choose(bundle, candidates(bundle, None, None), threads).trials
+    trials = choose(bundle, candidates(bundle, None, None, everywhere=True), threads).trials
     paths, rows = [os.fsencode(item) for item in inputs], []
     for name in track([*(trial.variant for trial in trials if not trial.failure), PYTORCH], "Timing"):
         job = _Job(os.fsencode(path), paths, name, threads, runs, settings, model, os.fsencode(weights or "") or None)
@@ -133,5 +135,6 @@ def _time(job: _Job) -> Timed | None:
         left = sum((session.unaccelerated() for session in sessions.values()), left)
     task = make_task(manifest.task, sessions, manifest.settings, job.settings)
     sources = find_sources(map(os.fsdecode, job.inputs), type(task))
-    latency = measure(task, sources, [sample.inputs for sample in stored_samples(bundle)], job.runs)
-    return Timed(job.variant, engine, latency, peak_memory(), size, dict(left))
+    samples = [sample.inputs for sample in stored_samples(bundle)]
+    latency = measure(task, sources, samples, job.runs)
+    return Timed(job.variant, engine, latency, peak_memory(), size, dict(left), conditions(task, sources, samples))

@@ -1,26 +1,20 @@
 """Which engine stands for each target on this machine."""
 
-from ..runtime.backends import BACKENDS, Engine, backend_for
-from ..runtime.bundle import Variant
+from ..runtime.backends import Engine, backend_for
+from ..runtime.jetson import is_jetson
 from ..runtime.networks import Opener
 
 
-def host_engine(variant: Variant) -> tuple[Opener, str]:
-    """How to open the variant's files, and what to call that. A Jetson's graphs are simulated in ONNX Runtime."""
-    if variant.target in BACKENDS:
-        backend = backend_for(variant.target)
+def host_engine(target: str, simulate: bool = False) -> tuple[Opener, str]:
+    """How to open a target's files, and what to call that. A Jetson's are simulated, unless this is one."""
+    if target != "jetson" or (is_jetson() and not simulate):
+        backend = backend_for(target)
         return backend.open_session, backend.version
+    from ..graph.simulation import simulated
+
     backend = backend_for("cpu")
-    if variant.form != "plugin":
-        return backend.open_session, f"simulated in {backend.version}"
 
-    import onnx
-    import onnx_ir as ir
+    def open_simulated(content: bytes, threads: int) -> Engine:
+        return backend.open_session(simulated(content), threads)
 
-    from ..graph import serialise
-    from ..graph.deform import without_plugin
-
-    def open_without_plugin(content: bytes, threads: int) -> Engine:
-        return backend.open_session(serialise(without_plugin(ir.from_proto(onnx.load_from_string(content)))), threads)
-
-    return open_without_plugin, f"simulated in {backend.version}, without the plugin"
+    return open_simulated, f"simulated in {backend.version}"

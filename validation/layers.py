@@ -8,13 +8,13 @@ import msgspec
 import numpy as np
 import torch
 
+from ..graph.simulation import simulated
 from ..models.spec import ModelSpec, Network
-from ..runtime.backends import Arrays, Engine
+from ..runtime.backends import Arrays, Engine, backend_for
 from ..runtime.bundle import Bundle, Variant
 from ..runtime.networks import PASSED, open_variant
 from ..runtime.samples import Call, distance, rms
 from . import probes
-from .engines import host_engine
 from .expose import expose_onnx, expose_tflite
 from .report import LayerError, VariantReport
 
@@ -28,11 +28,13 @@ def layer_errors(bundle: Bundle, variant: Variant, spec: ModelSpec, calls: list[
     by_network = msgspec.json.decode(bundle.read(probes.FILE), type=probes.Probes)
     wanted = {probe.tensor for found in by_network.values() for probe in found}
     seen: Arrays = {}
-    expose, (opener, _) = expose_tflite if variant.target == "mobile" else expose_onnx, host_engine(variant)
+    expose, backend = (expose_tflite, "mobile") if variant.target == "mobile" else (expose_onnx, "cpu")
 
     def open_exposed(content: bytes, threads: int) -> Engine:
-        exposed, to_real = expose(content, wanted)
-        return _Watched(opener(exposed, threads), lambda arrays: seen.update(to_real(arrays)))
+        exposed, to_real = expose(simulated(content) if variant.target == "jetson" else content, wanted)
+        return _Watched(
+            backend_for(backend).open_session(exposed, threads), lambda arrays: seen.update(to_real(arrays))
+        )
 
     sessions, errors = open_variant(variant, bundle.read, 1, open_exposed), {}
     for network, found in by_network.items():

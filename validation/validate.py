@@ -46,7 +46,7 @@ def judge(bundle: Bundle, spec: "ModelSpec | None", examples: list[Example], pic
     reports, parities, stored = {}, {}, stored_samples(bundle)
     for variant in manifest.variants:
         try:
-            opener, engine = host_engine(variant)
+            opener, engine = host_engine(variant.target)
         except (MissingBackend, ImportError) as error:
             notes.append(f"{variant.name} was not checked: {error}")
             continue
@@ -153,5 +153,7 @@ def _caveats(reports: list[VariantReport], max_drop: float, located: bool) -> li
             "To find the layer at fault, install the export extra and pass --model or --weights as for export."
         )
     if any(report.engine.startswith("simulated") for report in reports):
-        notes.append("The jetson graphs ran in ONNX Runtime on this CPU, which says nothing of TensorRT or of a board.")
+        notes.append(
+            "The jetson graphs' arithmetic was simulated on this CPU, which says nothing of TensorRT or a board."
+        )
     return notes

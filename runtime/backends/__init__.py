@@ -13,7 +13,12 @@ from ..errors import AlightError
 Arrays = dict[str, np.ndarray]
 
 # The backend that runs each target.
-BACKENDS = {"mobile": "litert", "cpu": "onnxruntime"}
+BACKENDS = {"mobile": "litert", "cpu": "onnxruntime", "jetson": "tensorrt"}
+NEEDS = {
+    "mobile": "`pip install ai-edge-litert`",
+    "cpu": "`pip install onnxruntime`",
+    "jetson": "a GPU, TensorRT 10.3 or later, and `pip install cuda-bindings` or pycuda",
+}
 
 
 class Session(Protocol):
@@ -43,5 +48,4 @@ def backend_for(target: str) -> ModuleType:
     try:
         return importlib.import_module(f".{BACKENDS[target]}", __name__)
     except ImportError as error:
-        package = {"mobile": "ai-edge-litert", "cpu": "onnxruntime"}[target]
-        raise MissingBackend(f"The {BACKENDS[target]} backend needs `pip install {package}` ({error}).") from error
+        raise MissingBackend(f"The {BACKENDS[target]} backend needs {NEEDS[target]} ({error}).") from error

@@ -1,22 +1,22 @@
-"""Has TensorRT-RTX parse and build each ONNX file that it is given, and prints a line for each. It needs no GPU."""
+"""Builds each ONNX file that it is given with the backend's own code, on TensorRT-RTX, which needs no GPU."""
 
+import importlib.util
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
-import tensorrt_rtx_bindings as trt
+import tensorrt_rtx_bindings
 
-LOGGER = trt.Logger(trt.Logger.ERROR)
+sys.modules |= {"tensorrt": tensorrt_rtx_bindings} | {
+    f"alight.{name}": Mock() for name in ("files", "libraries", "progress")
+}
+source = Path(__file__).parents[2] / "runtime/backends/tensorrt/engines.py"
+engines = importlib.util.module_from_spec(found := importlib.util.spec_from_file_location("alight.a.b.engines", source))
+found.loader.exec_module(engines)
 
-
-def verdict(file):
-    builder = trt.Builder(LOGGER)
-    network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
-    parser = trt.OnnxParser(network, LOGGER)
-    if not parser.parse(file.read_bytes()):
-        return parser.get_error(0).desc()
-    return "built" if builder.build_serialized_network(network, builder.create_builder_config()) else "not built"
-
-
-if __name__ == "__main__":
-    for file in map(Path, sys.argv[1:]):
-        print(f"{file.stem}: {verdict(file)}", flush=True)
+for file in map(Path, sys.argv[1:]):
+    try:
+        verdict = "built" if engines.build(file.read_bytes()) else "empty"
+    except RuntimeError as error:
+        verdict = error
+    print(f"{file.stem}: {verdict}", flush=True)

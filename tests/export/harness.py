@@ -11,7 +11,7 @@ from ai_edge_litert import schema_py_generated as schema
 from alight.calibration.calibrate import calibrate
 from alight.export.capture import capture
 from alight.export.passes import optimise
-from alight.export.targets import TARGETS, Files, encoded
+from alight.export.targets import TARGETS, Files
 from alight.models.own import describe
 from alight.runtime.networks import open_variant
 from alight.runtime.samples import Call, distance, rms
@@ -43,7 +43,7 @@ class Written:
 
     def __init__(self, model, precision="fp32", plan=None, targets=TARGETS):
         self.files, self.precision = Files(), precision
-        variants = self.files.add_variants(encoded({"network": model}, precision, plan), list(targets), precision)
+        variants = self.files.add_variants({"network": model}, list(targets), precision, plan)
         self.variants = {variant.name.replace(f"/{precision}", ""): variant for variant in variants}
         for name, content in self.files.contents.items():
             assert not any(path in content for path in LOCAL_PATHS), name
@@ -56,7 +56,7 @@ class Written:
 
     def open(self, name):
         variant = self.variants[name]
-        return open_variant(variant, self.files.contents.__getitem__, 1, host_engine(variant)[0])["network"]
+        return open_variant(variant, self.files.contents.__getitem__, 1, host_engine(variant.target)[0])["network"]
 
     def check(self, inputs, expected):
         for name in self.variants:

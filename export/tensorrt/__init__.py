@@ -1,0 +1,27 @@
+"""Writes a strongly typed graph for TensorRT's ONNX parser: every cast and every INT8 rounding is spelt out."""
+
+import onnx_ir as ir
+
+from ...calibration.encoding import Encoding
+from ...graph import Builder, attribute, replaced, serialise, tidy
+from ...graph.lowering import transposed_convolution
+from .bytes import hold_bytes_as_floats
+from .half import compute_in_half, sensitive_nodes
+from .rounding import insert_rounding
+
+
+def write_tensorrt(model: ir.Model, encoding: Encoding) -> bytes:
+    model = replaced(model, _strided_and_dilated).clone()
+    hold_bytes_as_floats(model.graph)
+    if encoding.half:
+        held = sensitive_nodes(model.graph)
+        insert_rounding(model.graph, encoding, held)
+        compute_in_half(tidy(model, infer_shapes=False).graph, held)
+    return serialise(tidy(model, infer_shapes=False))
+
+
+def _strided_and_dilated(node: ir.Node, build: Builder) -> ir.Value | None:
+    """TensorRT-RTX builds no transposed convolution that is both."""
+    if node.op_type == "ConvTranspose" and all(max(attribute(node, key, [1])) > 1 for key in ("strides", "dilations")):
+        return transposed_convolution(node, build)
+    return None
