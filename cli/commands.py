@@ -2,14 +2,15 @@
 
 import shlex
 import sys
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from . import gallery
-from .options import BundlePath, Json, Original, Settings, Threads, Weights, parsed, sides
+from . import boards, gallery
+from .options import BundlePath, Json, On, Original, Settings, Threads, Weights, parsed, sides
 
 app = typer.Typer(
     help="Take PyTorch vision models to Jetsons and phones, and prove that they still give the same answers.",
@@ -19,6 +20,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
+app.add_typer(boards.app)
 app.add_typer(gallery.app, name="gallery")
 
 
@@ -68,18 +70,22 @@ def validate(
     model: Original = None,
     weights: Weights = None,
     html: Annotated[Path | None, Option(help="Also write the report as a page.")] = None,
+    on: On = None,
     json: Json = False,
 ) -> None:
     """Check every variant in a bundle against PyTorch. Exits with 1 if one fails."""
     from ..validation import validate
     from . import display
 
-    if html:
-        from ..validation.page import write_page
+    page = import_module("..validation.page", __package__) if html else None  # first, as it needs the export extra
+    if on:
+        from ..deploy import validate_on
 
-        write_page(html, report := validate(bundle, data, model=model, weights=weights))
+        report = validate_on(_without_pytorch(on, model, weights), bundle, data)
     else:
         report = validate(bundle, data, model=model, weights=weights)
+    if page:
+        page.write_page(html, report)
     if json:
         display.as_json(report.without_pictures())
     else:
@@ -96,15 +102,20 @@ def bench(
     settings: Settings = None,
     model: Original = None,
     weights: Weights = None,
+    on: On = None,
     json: Json = False,
 ) -> None:
     """Measure the latency and memory of each variant on this machine."""
     from ..validation import bench
     from . import display
 
-    found = bench(
-        bundle, inputs or (), threads=threads, runs=runs, model=model, weights=weights, **parsed(settings, bench)
-    )
+    options = {"threads": threads, "runs": runs} | parsed(settings, bench)
+    if on:
+        from ..deploy import bench_on
+
+        found = bench_on(_without_pytorch(on, model, weights), bundle, inputs or (), **options)
+    else:
+        found = bench(bundle, inputs or (), model=model, weights=weights, **options)
     (display.as_json if json else display.benchmark)(found)
 
 
@@ -113,7 +124,7 @@ def run(
     bundle: BundlePath,
     inputs: Annotated[list[str], Argument(help="Images, folders, videos, a camera's number or a URL.")],
     save: Annotated[Path | None, Option(help="A folder for the drawn results, or a file for one input.")] = None,
-    backend: Annotated[str | None, Option(help="litert or onnxruntime. Default: the faster here.")] = None,
+    backend: Annotated[str | None, Option(help="litert, onnxruntime or tensorrt. Default: the best here.")] = None,
     precision: Annotated[str | None, Option(help="fp32, fp16 or int8. Default: the bundle's choice.")] = None,
     threads: Threads = None,
     settings: Settings = None,
@@ -181,3 +192,9 @@ def demo(output: Annotated[Path, Option("--output", "-o", help="The bundle to wr
     display.benchmark(benchmark)
     display.say(f"The picture is {picture}, and the report is {path / 'report.html'}.")
     display.say(f"Next: alight run {shlex.quote(str(path))} NEAR.jpg FAR.jpg --save fused.png")
+
+
+def _without_pytorch(host: str, model: str | None, weights: Path | None) -> str:
+    if model or weights:
+        raise typer.BadParameter("A board has no PyTorch, so --on takes neither --model nor --weights.")
+    return host

@@ -20,7 +20,7 @@ def say(text: str) -> None:
     print("".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text), flush=True)
 
 
-def as_json(document: msgspec.Struct) -> None:
+def as_json(document: Any) -> None:
     sys.stdout.buffer.write(encode_document(document))
 
 
@@ -82,6 +82,8 @@ def benchmark(found: "Benchmark") -> None:
         for row in found.variants
     ]
     _table(["variant", *stages, "fps", "peak MB", "file MB", "off the accelerator"], rows)
+    if measured := [{"variant": row.name} | _rounded(row.conditions) for row in found.variants if row.conditions]:
+        records(measured, json=False)
     say(f"Milliseconds at p50, p95 and p99, after {found.warm_up} warm-up runs. * serves here. Inputs: {found.inputs}.")
     say(f"{found.machine}; threads={found.threads}; {', '.join(dict.fromkeys(row.engine for row in found.variants))}.")
 
@@ -99,6 +101,11 @@ def bundle(found: Bundle) -> None:
     _table(["network", "side", "tensor", "type"], tensors)
     variants = [[item.name, f"{found.size(item) / 1e6:.1f}", " ".join(item.files)] for item in manifest.variants]
     _table(["variant", "MB", "files"], variants)
+
+
+def _rounded(found: msgspec.Struct) -> dict[str, Any]:
+    fields = msgspec.structs.asdict(found).items()
+    return {name.replace("_", " "): round(value, 1) if isinstance(value, float) else value for name, value in fields}
 
 
 def _table(header: list[str], rows: Iterable[list[Any]]) -> None:

@@ -14,6 +14,7 @@ Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Threads = Annotated[int | None, Option(help="Default: the cores at hand, four at most.")]
 Weights = Annotated[Path | None, Option(help="A file of weights, or a folder of them.")]
 Original = Annotated[str | None, Option(help="The file.py:function that the bundle was exported from.")]
+On = Annotated[str | None, Option(metavar="HOST", help="Do it on this board, which is reached by ssh.")]
 Settings = Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", help="A task setting, as max_hands=1.")]
 
 
