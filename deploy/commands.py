@@ -62,7 +62,8 @@ def flash(
         outcome = Flashed(facts["name"], facts["id"], board.model, found["lacking"], not found["installed"])
         if dry_run:
             return outcome
-        job.serve(serve, (f"{key}={value}" for key, value in settings.items()))
+        if serve is not None:
+            facts["serve"] = {} if serve == "off" else {"source": serve, "settings": settings}
         done = connection.ask("flash", facts, job.files)
         return msgspec.structs.replace(outcome, **done | {"choice": msgspec.convert(done["choice"], Choice)})
 
@@ -122,7 +123,7 @@ def _prepared(
     try:
         job = Job(bundle, board, name, backend)
         if job.facts["backend"] == "tensorrt" and "tensorrt" not in board.packages:
-            raise AlightError("Its python3 cannot import TensorRT. Run there: sudo apt install nvidia-jetpack")
+            raise AlightError(f"Its python3 cannot import TensorRT. {board.tensorrt_remedy()}")
     except AlightError as error:
         raise AlightError(f"{connection.host}: {error}") from error
     if not board.l4t and job.facts["backend"] != "tensorrt":
@@ -131,6 +132,8 @@ def _prepared(
     if not (found["installed"] or dry_run):
         job.add_wheels()
     needed = sum((bundle.path / file).stat().st_size for file in found["lacking"])
+    if job.facts["backend"] == "tensorrt" and found["lacking"]:  # an engine is about as large as its graph
+        needed += sum(bundle.size(variant) for variant in bundle.manifest.variants if variant.target == "jetson")
     needed += GROWTH * sum(job.files[digest].stat().st_size for digest in job.facts["wheels"].values())
     if needed > board.free:
         sizes = f"{needed / 1e6:.0f} MB in {board.home}, and has {board.free / 1e6:.0f}"

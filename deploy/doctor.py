@@ -41,7 +41,10 @@ def _of_board(board: Board) -> Iterator[Finding]:
     )
     if board.l4t:
         yield _found(
-            "tensorrt" in board.packages, f"TensorRT {board.packages.get('tensorrt', '')}".strip(), JETPACK, "broken"
+            "tensorrt" in board.packages,
+            f"TensorRT {board.packages.get('tensorrt', '')}".strip(),
+            board.tensorrt_remedy(),
+            "broken",
         )
         yield _found("nvcc" in programs and board.headers, "nvcc and TensorRT's headers, for the plugin", JETPACK)
         yield _found(

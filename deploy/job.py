@@ -1,7 +1,7 @@
 """All that a board is told of one bundle. Files are named by their hashes, and it fetches those that it lacks."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +47,7 @@ class Job:
             "environment": sha256(repr(setting).encode())[:16],
             "sources": sources,
             "wheels": {},
-            "serve": None,
+            "serve": None,  # which leaves a service as it is
         }
 
     def offer(self, files: Mapping[str, Path]) -> dict[str, str]:
@@ -58,12 +58,6 @@ class Job:
 
     def add_wheels(self) -> None:
         self.facts["wheels"] = self.offer({wheel.name: wheel for wheel in wheels_for(self.board)})
-
-    def serve(self, source: str | None, settings: Iterable[str]) -> None:
-        """`off` ends the service, and None leaves it as it is."""
-        options = ["--json", *(f"--set={item}" for item in settings)]
-        options += [f"--backend={self.facts['backend']}"] if self.facts["backend"] else []
-        self.facts["serve"] = None if source is None else [] if source == "off" else [*options, "--", source]
 
 
 def _backend(bundle: Bundle, board: Board, asked: str | None) -> str | None:

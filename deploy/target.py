@@ -20,6 +20,7 @@ class Board(msgspec.Struct):
     python: str
     l4t: list[int] | None
     packages: dict[str, str] = {}  # the versions of those that the system has
+    causes: dict[str, str] = {}  # why the others do not load
     programs: list[str] = []
     headers: bool = False  # TensorRT's
     free: int = 0  # bytes
@@ -36,6 +37,11 @@ class Board(msgspec.Struct):
         if Version(self.python.rstrip("+")) < OLDEST_PYTHON:
             return f"Its python3 is {self.python}, and Alight needs {OLDEST_PYTHON} or later."
         return None
+
+    def tensorrt_remedy(self) -> str:
+        cause = self.causes.get("tensorrt", "")
+        package = "nvidia-l4t-dla-compiler" if "libnvdla_compiler" in cause else "nvidia-jetpack"
+        return f"Run there: sudo apt install {package}" + (f" ({cause})" if cause else "")
 
     def requirements(self) -> list[str]:
         """The runtime's own, fitted to JetPack: its builds need NumPy 1, and only its OpenCV has GStreamer."""

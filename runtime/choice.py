@@ -4,6 +4,7 @@ import contextlib
 import functools
 import time
 import timeit
+from collections.abc import Callable
 
 import msgspec
 
@@ -15,7 +16,7 @@ from .jetson import is_jetson
 from .machine import this_machine
 from .networks import EngineRefuses, open_variant
 from .progress import log
-from .samples import Call, Deviations, stored_samples
+from .samples import Deviations, stored_samples
 
 
 class Trial(msgspec.Struct):
@@ -32,8 +33,8 @@ class Choice(msgspec.Struct):
     trials: list[Trial]
 
 
-def candidates(bundle: Bundle, backend: str | None, precision: str | None, everywhere: bool = False) -> list[Variant]:
-    """The variants that fit what was asked for and can run here: on a Jetson its GPU's, unless `everywhere`."""
+def candidates(bundle: Bundle, backend: str | None, precision: str | None) -> list[Variant]:
+    """The variants that fit what was asked for and can run here. A Jetson keeps to its GPU, if it can use that."""
     if backend not in (None, *BACKENDS.values()):
         raise AlightError(f"There is no backend {backend!r} here. Choose from: {', '.join(BACKENDS.values())}.")
     fitting = [
@@ -43,10 +44,15 @@ def candidates(bundle: Bundle, backend: str | None, precision: str | None, every
         and backend in (None, BACKENDS[variant.target])
         and precision in (None, "auto", variant.precision)
     ]
+    held = ", ".join(variant.name for variant in bundle.manifest.variants)
     if not fitting:
-        held = ", ".join(variant.name for variant in bundle.manifest.variants)
-        asked = f"{backend or ' or '.join(BACKENDS.values())} with precision {precision or 'auto'}"
+        asked = f"{backend or 'any backend'} with precision {precision or 'auto'}"
         raise AlightError(f"{bundle.path} has no variant for {asked}. It has: {held}.")
+    if is_jetson() and backend is None:
+        try:
+            return candidates(bundle, "tensorrt", precision)
+        except AlightError as error:
+            log.warning("This Jetson runs the model on its CPU. %s", error)
     runnable, missing = [], set()
     for variant in fitting:
         try:
@@ -55,17 +61,14 @@ def candidates(bundle: Bundle, backend: str | None, precision: str | None, every
         except MissingBackend as error:
             missing.add(str(error))
     if not runnable:
-        raise MissingBackend(" ".join(sorted(missing)))
-    if is_jetson() and backend is None and not everywhere:
-        if on_gpu := [variant for variant in runnable if variant.target == "jetson"]:
-            return on_gpu
-        log.warning(
-            "This Jetson runs the model on its CPU. %s", " ".join(missing) or "The bundle has no jetson variant."
-        )
+        raise MissingBackend(f"{' '.join(sorted(missing))} The bundle has: {held}.")
     return runnable
 
 
-def choose(bundle: Bundle, variants: list[Variant], threads: int, afresh: bool = False) -> Choice:
+def choose(
+    bundle: Bundle, variants: list[Variant], threads: int, afresh: Callable[[Variant], Trial] | None = None
+) -> Choice:
+    """`afresh` is a way to try each variant, whatever is remembered."""
     engines = [(variant.name, backend_for(variant.target).version) for variant in variants]
     key = sha256(msgspec.json.encode([bundle.id, this_machine(), engines, threads]))
     memo = cache_folder() / "choices" / f"{key}.json"
@@ -73,8 +76,7 @@ def choose(bundle: Bundle, variants: list[Variant], threads: int, afresh: bool =
         if not afresh:
             return msgspec.json.decode(memo.read_bytes(), type=Choice)
 
-    calls = [call for sample in stored_samples(bundle) for call in sample.calls]
-    trials = [_try(bundle, variant, threads, calls) for variant in variants]
+    trials = [afresh(variant) if afresh else try_variant(bundle, variant, threads) for variant in variants]
     passed = [trial for trial in trials if not trial.failure]
     if not passed:
         raise CheckFailed(f"{bundle.path} does not give PyTorch's answers here: {'; '.join(map(str, trials))}.")
@@ -88,7 +90,8 @@ def choose(bundle: Bundle, variants: list[Variant], threads: int, afresh: bool =
     return choice
 
 
-def _try(bundle: Bundle, variant: Variant, threads: int, calls: list[Call]) -> Trial:
+def try_variant(bundle: Bundle, variant: Variant, threads: int) -> Trial:
+    calls = [call for sample in stored_samples(bundle) for call in sample.calls]
     try:
         sessions = open_variant(variant, bundle.read, threads)
         deviations = Deviations().replay(sessions, calls)  # which also warms the engine up

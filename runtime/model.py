@@ -9,7 +9,8 @@ import numpy as np
 
 from .backends import BACKENDS
 from .bundle import Bundle, Variant
-from .choice import Choice, candidates, choose
+from .choice import Choice, candidates, choose, try_variant
+from .errors import CheckFailed
 from .machine import thread_count
 from .networks import open_variant
 from .tasks import Inputs, Task, make_task
@@ -88,5 +89,10 @@ def load(
     choice = choose(bundle, variants, threads)
     variant = next(variant for variant in variants if variant.name == choice.variant)
     sessions = open_variant(variant, bundle.read, threads)
+    rebuilt = any(
+        getattr(session, "is_new", False) for session in sessions.values()
+    )  # and so not the engine that passed
+    if rebuilt and (trial := try_variant(bundle, variant, threads)).failure:
+        raise CheckFailed(f"{bundle.path} does not give PyTorch's answers here: {trial}.")
     task = make_task(bundle.manifest.task, sessions, bundle.manifest.settings, settings)
     return Model(bundle, variant, choice, task, threads, bgr)

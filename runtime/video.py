@@ -26,11 +26,20 @@ def is_live(source: VideoLike) -> bool:
     return isinstance(source, int) or bool(re.match(r"\w+://|/dev/video", os.fspath(source)))
 
 
+def without_secrets(source: str) -> str:
+    """Cameras take passwords before the host, in the query and in the path. None reaches a message."""
+    if not (url := re.fullmatch(r"(\w+://)(?:.*@)?(.*)", source, re.DOTALL)):
+        return source
+    if "@" in source and re.search(r"[?=]", source.rpartition("@")[0]):  # the @ may be within such a password
+        return f"{url[1]}…"
+    return url[1] + re.sub(r"/[^/]*[?=].*|\?.*", "/…", url[2], flags=re.DOTALL)
+
+
 class Video:
     """Yields RGB frames. A source that breaks off raises an error: it never looks like the end of the video."""
 
     def __init__(self, source: VideoLike) -> None:
-        self.name = re.sub(r"//[^/]*@", "//", str(source))  # a URL's password stays out of messages
+        self.name = without_secrets(str(source))
         self._live = is_live(source)
         if not self._live and not Path(str(source)).is_file():
             raise AlightError(f"There is no video at {self.name}.")

@@ -76,7 +76,7 @@ def bench(
         raise AlightError(f"--runs is a number from 1 up, not {runs}.")
     sources = find_sources(inputs, task_class(bundle.manifest.task))
     choice = choose(bundle, candidates(bundle, None, bundle.manifest.precision), threads)
-    trials = choose(bundle, candidates(bundle, None, None, everywhere=True), threads).trials
+    trials = choose(bundle, candidates(bundle, None, None), threads).trials
     paths, rows = [os.fsencode(item) for item in inputs], []
     for name in track([*(trial.variant for trial in trials if not trial.failure), PYTORCH], "Timing"):
         job = _Job(os.fsencode(path), paths, name, threads, runs, settings, model, os.fsencode(weights or "") or None)

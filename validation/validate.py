@@ -1,11 +1,15 @@
 """Every variant in a bundle against PyTorch, from files to final results."""
 
 import os
+from dataclasses import replace
 from typing import TYPE_CHECKING
+
+import msgspec
 
 from ..runtime.backends import MissingBackend, Sessions
 from ..runtime.bundle import Bundle, Variant
 from ..runtime.errors import AlightError
+from ..runtime.jetson import is_jetson
 from ..runtime.machine import this_machine
 from ..runtime.networks import EngineRefuses, open_variant
 from ..runtime.progress import log, track
@@ -37,6 +41,9 @@ def validate(
     rest, held_out = own_split([] if data is None else read_data(data, bundle.manifest.task, bundle.manifest.settings))
     if held_out:
         log.info("Using the %d samples of the data's held-out split, and not the other %d.", len(held_out), len(rest))
+    on_gpu = [variant for variant in bundle.manifest.variants if variant.target == "jetson"]
+    if is_jetson() and on_gpu:  # what serves here; a missing GPU is then an error, and no mere note
+        bundle = replace(bundle, manifest=msgspec.structs.replace(bundle.manifest, variants=on_gpu))
     return judge(bundle, original(bundle, model, weights), held_out or rest)
 
 

@@ -10,9 +10,9 @@ import sys
 from pathlib import Path
 from typing import BinaryIO
 
-from . import Refused, steps
+from . import Refused, disk, steps
 from .home import Home
-from .probe import version_of
+from .probe import imported, program
 
 WAITING = 75  # EX_TEMPFAIL
 
@@ -38,8 +38,8 @@ def finish(folder: Path) -> int:
         job = json.loads(file.read_text())
         if Home().history(job["name"]):  # it is done, or a later flash over SSH has taken its place
             continue
-        if job["backend"] == "tensorrt" and not version_of("tensorrt"):
-            supplier.say(f"{job['name']} is waiting for JetPack's packages: sudo apt install nvidia-jetpack")
+        if job["backend"] == "tensorrt" and (cause := _unready()):
+            supplier.say(f"{job['name']} is waiting for JetPack's packages ({cause}): sudo apt install nvidia-jetpack")
             outcome = WAITING
             continue
         try:
@@ -48,6 +48,21 @@ def finish(folder: Path) -> int:
             supplier.say(f"{job['name']} is not live. {error}")
             outcome = outcome or 1
     return outcome
+
+
+def _unready() -> str | None:
+    """TensorRT can load before the compiler and the headers that come with it have been set up."""
+    loads, said = imported("tensorrt")
+    if not loads:
+        return said
+    return "they are being installed" if program("pgrep") and _is_installing() else None
+
+
+def _is_installing() -> bool:
+    try:
+        return bool(disk.run(["pgrep", "--exact", "apt|apt-get|dpkg"], "pgrep"))
+    except disk.Failed:
+        return False
 
 
 if __name__ == "__main__":

@@ -38,6 +38,8 @@ def install(home: Home, job: Job, supplier: Supplier) -> Path:
     options = ["--no-index", "--no-deps", "--ignore-installed", "--disable-pip-version-check", "--no-compile"]
     disk.run([*pip, *options, *job["wheels"]], "Installing the packages", wheels)  # it would parse a path
     disk.complete(_packages(folder) / "alight", job["sources"], supplier)
+    if (cuda := _packages(folder) / "cuda").is_dir():  # or an old cuda-python of the system's would hide it
+        disk.write(cuda / "__init__.py", "__path__ = __import__('pkgutil').extend_path(__path__, __name__)\n")
     cache = f"import os; os.environ['ALIGHT_CACHE'] = {str(home.path / 'cache')!a}\n"  # where the engines are
     disk.write(_packages(folder) / "alight.pth", cache)
     os.sync()

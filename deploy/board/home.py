@@ -47,8 +47,7 @@ class Home:
             yield
 
     def names(self) -> list[str]:
-        links = (link for link in sorted(self.path.glob("live/*")) if not link.name.startswith("."))
-        return [_read(link)["name"] for link in links]
+        return [release["name"] for release in map(_read, self._links()) if release]
 
     def link(self, name: str) -> Path:
         return self.path / "live" / slug(name)
@@ -56,8 +55,8 @@ class Home:
     def history(self, name: str) -> list[dict[str, Any]]:
         """The live release, then those that it can be rolled back to."""
         found, folder = [], self.link(name)
-        while len(found) < KEPT and (folder / "release.json").is_file():
-            found.append(_read(folder))
+        while len(found) < KEPT and (release := _read(folder)):
+            found.append(release)
             folder = self.folder(name, found[-1]["previous"])
         return found
 
@@ -86,6 +85,8 @@ class Home:
 
     def tidy(self, *wanted: Path) -> None:
         """Removes all that no kept release needs, but for `wanted`."""
+        if len(self.names()) < len(self._links()):  # a damaged record hides what its release needs
+            return
         kept = set(wanted)
         for release in (release for name in self.names() for release in self.history(name)):
             kept.add(self.folder(release["name"], release["number"]))
@@ -94,14 +95,21 @@ class Home:
             for path in [path for path in self.path.glob(pattern) if path not in kept]:
                 disk.remove(path / "ready")  # first, so that half an environment is never taken for a whole one
                 disk.remove(path)
-        manifests = "".join(path.read_text() for path in self.path.glob("bundles/*/manifest.json"))
+        manifests = "".join(path.read_text("latin-1") for path in self.path.glob("bundles/*/manifest.json"))
         for engine in list(self.path.glob("cache/engines/*")):
             if engine.name.partition("-")[0] not in re.findall(r"\b[0-9a-f]{64}\b", manifests):
                 disk.remove(engine)
 
+    def _links(self) -> list[Path]:
+        return [link for link in sorted(self.path.glob("live/*")) if not link.name.startswith(".")]
 
-def _read(folder: Path) -> dict[str, Any]:
-    release = json.loads((folder / "release.json").read_text())
+
+def _read(folder: Path) -> dict[str, Any] | None:
+    """None if it is missing or damaged, so that a flash can take its place."""
+    try:
+        release = json.loads((folder / "release.json").read_text())
+    except (FileNotFoundError, ValueError):
+        return None
     if release["format"] > FORMAT:
         raise Refused(f"{folder} has format {release['format']}, and this Alight reads up to {FORMAT}: upgrade Alight.")
     return release

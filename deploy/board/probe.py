@@ -25,14 +25,17 @@ PLACES = os.pathsep.join(["/usr/local/cuda/bin", "/usr/sbin"])  # which JetPack 
 def probe(home: Path) -> dict[str, Any]:
     nearest = next(folder for folder in (home, *home.parents) if folder.exists())
     model = Path("/proc/device-tree/model")
+    jetson = l4t_release(Path("/"))
+    tried = {name: imported(module) for name, module in PACKAGES.items() if jetson or name == "tensorrt"}
     return {
         "model": model.read_text().rstrip("\0\n") if model.is_file() else platform.node(),
         "system": platform.system(),
         "machine": platform.machine(),
         "glibc": platform.libc_ver()[1] if platform.libc_ver()[0] == "glibc" else None,
         "python": platform.python_version(),
-        "l4t": l4t_release(Path("/")),
-        "packages": {name: found for name, module in PACKAGES.items() if (found := version_of(module))},
+        "l4t": jetson,
+        "packages": {name: said for name, (loads, said) in tried.items() if loads},
+        "causes": {name: said for name, (loads, said) in tried.items() if not loads},
         "programs": [name for name in ("c++", "cmake", "make", "nvcc", "systemctl", "tegrastats") if program(name)],
         "headers": tensorrt_headers() is not None,
         "free": shutil.disk_usage(nearest).free,
@@ -47,11 +50,11 @@ def l4t_release(root: Path) -> list[int] | None:
     return [int(found[1]), int(found[2])] if found else None
 
 
-def version_of(module: str) -> str | None:
-    """Found by importing it elsewhere, since a package can be installed and still not load."""
+def imported(module: str) -> tuple[bool, str]:
+    """Whether it loads, and its version or else the cause. It is tried elsewhere, since loading may crash."""
     code = f"import sys; del sys.path[0]; import {module} as m; print(getattr(m, '__version__', 'present'))"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, stdin=subprocess.DEVNULL)
-    return None if done.returncode else done.stdout.split()[-1]
+    return not done.returncode, (done.stderr if done.returncode else done.stdout).strip().rpartition("\n")[2]
 
 
 def program(name: str) -> str | None:

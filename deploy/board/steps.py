@@ -23,7 +23,8 @@ def preview(home: Home, job: Job, supplier: Supplier) -> dict[str, Any]:
 def flash(home: Home, job: Job, supplier: Supplier) -> dict[str, Any]:
     with home.locked(supplier):
         bundle, python_home, copied = _stage(home, job, supplier)
-        choice = _self_test(bundle, python_home, job["backend"], supplier)
+        order = _kept_order(home, job["name"]) if job["serve"] is None else job["serve"]
+        choice = _self_test(bundle, python_home, job["backend"], order, supplier)
         wanted = {
             "id": bundle.name,
             "environment": python_home.name,
@@ -33,8 +34,7 @@ def flash(home: Home, job: Job, supplier: Supplier) -> dict[str, Any]:
         live = home.history(job["name"])[:1]
         if switched := not (live and wanted.items() <= live[0].items()):
             home.switch(home.record(job["name"], bundle, python_home, wanted))
-        if switched or job["serve"] is not None or copied:
-            service.serve(home, job["name"], job["serve"], supplier)
+        service.serve(home, job["name"], order, supplier)
         home.tidy()
         return {"choice": choice, "copied": copied, "switched": switched, "path": str(home.link(job["name"]))}
 
@@ -51,9 +51,9 @@ def rollback(home: Home, name: str | None, supplier: Supplier) -> dict[str, Any]
             raise Refused(f"It has no earlier release of {name}.")
         earlier = history[1]
         places = home.path / "bundles" / earlier["id"], home.path / "environments" / earlier["environment"]
-        _self_test(*places, earlier["backend"], supplier)
+        _self_test(*places, earlier["backend"], order := _kept_order(home, name), supplier)
         home.switch(earlier)
-        service.serve(home, name, None, supplier)
+        service.serve(home, name, order, supplier)
         return {"name": name, "live": earlier["id"]}
 
 
@@ -62,7 +62,7 @@ def status(home: Home, _: None, supplier: Supplier) -> dict[str, Any]:
     for name in home.names():
         live, *earlier = home.history(name)
         found[name] = {"live": live["id"], "variant": live["variant"], "flashed": live["flashed"]}
-        found[name].update(previous=[release["id"] for release in earlier], served=service.is_served(home, name))
+        found[name].update(previous=[release["id"] for release in earlier], service=service.state(home, name))
         found[name].update(path=str(home.link(name)))
     return found
 
@@ -77,6 +77,7 @@ def examine(home: Home, job: Job, supplier: Supplier) -> str:
             command = [python_home / "bin/python", "-m", "alight.validation.remote", home.path / "scratch/inputs"]
             return _told(disk.run(command, "The command"), supplier)
         finally:
+            disk.remove(home.path / "scratch")
             home.tidy(bundle, python_home)
 
 
@@ -92,9 +93,14 @@ def _stage(home: Home, job: Job, supplier: Supplier) -> tuple[Path, Path, list[s
     return bundle, python_home, copied
 
 
-def _self_test(bundle: Path, python_home: Path, backend: str | None, supplier: Supplier) -> dict[str, Any]:
+def _kept_order(home: Home, name: str) -> dict[str, Any]:
+    return {key: value for key, value in service.order_of(home, name).items() if key in ("source", "settings")}
+
+
+def _self_test(bundle: Path, python_home: Path, backend: str | None, order: Any, supplier: Supplier) -> dict[str, Any]:
     supplier.say("Building TensorRT's engines, and testing them." if backend == "tensorrt" else "Testing the bundle.")
-    command = [python_home / "bin/python", "-m", "alight.runtime.selftest", bundle, *filter(None, [backend])]
+    request = json.dumps({"bundle": str(bundle), "backend": backend, "served_with": order.get("settings")})
+    command = [python_home / "bin/python", "-m", "alight.runtime.selftest", request]
     try:
         return json.loads(disk.run(command, "Nothing was switched, as the self-test").stdout.splitlines()[-1])
     except disk.Failed as failure:

@@ -5,6 +5,7 @@ import onnx_ir as ir
 from ...calibration.encoding import Encoding
 from ...graph import Builder, attribute, replaced, serialise, tidy
 from ...graph.lowering import transposed_convolution
+from ..errors import Unsupported
 from .bytes import hold_bytes_as_floats
 from .half import compute_in_half, sensitive_nodes
 from .rounding import insert_rounding
@@ -13,11 +14,21 @@ from .rounding import insert_rounding
 def write_tensorrt(model: ir.Model, encoding: Encoding) -> bytes:
     model = replaced(model, _strided_and_dilated).clone()
     hold_bytes_as_floats(model.graph)
+    _name_no_sampling_mode(model.graph)
     if encoding.half:
         held = sensitive_nodes(model.graph)
         insert_rounding(model.graph, encoding, held)
         compute_in_half(tidy(model, infer_shapes=False).graph, held)
     return serialise(tidy(model, infer_shapes=False))
+
+
+def _name_no_sampling_mode(graph: ir.Graph) -> None:
+    """TensorRT knows opset 16's names, and silently takes the later ones for "nearest". Its default is linear."""
+    for node in (node for node in graph if node.op_type == "GridSample"):
+        if attribute(node, "mode") == "cubic":
+            raise Unsupported("jetson", node, "TensorRT would take its cubic sampling for nearest")
+        if attribute(node, "mode") == "linear":
+            del node.attributes["mode"]
 
 
 def _strided_and_dilated(node: ir.Node, build: Builder) -> ir.Value | None:

@@ -5,7 +5,7 @@ import onnx_ir as ir
 
 from ...calibration.eligible import exact_nodes
 from ...calibration.peaks import PEAK
-from ...graph import Builder, constant, is_projection, moves_values, operand, output
+from ...graph import Builder, attribute, constant, is_projection, moves_values, operand, output
 from ...graph.deform import PLUGIN
 
 FLOAT, HALF = ir.DataType.FLOAT, ir.DataType.FLOAT16
@@ -25,6 +25,8 @@ def sensitive_nodes(graph: ir.Graph) -> set[ir.Node]:
     """Those that give outputs, indices or positions; that meet very large or small values; and residual streams."""
     held = exact_nodes(graph, through_softmax=False)
     held |= {node for node in graph if not all(_fits(value) for value in (*node.inputs, *node.outputs) if value)}
+    scaling = (node for node in graph if {attribute(node, "alpha", 1), attribute(node, "beta", 1)} != {1})
+    held |= {node for node in scaling if node.op_type == "Gemm"}  # TensorRT's parser makes those factors float32
     pending = [operand(node) for node in graph if node.op_type == "LayerNormalization"]
     seen = set()
     while pending:

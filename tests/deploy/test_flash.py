@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import onnx
 import pytest
-from alight.deploy import Flashed, connection, flash, job, rollback, status
+from alight.deploy import Flashed, connection, flash, job, rollback, status, wheels
 from alight.deploy.board.home import slug
 from alight.runtime import CheckFailed, load
 from alight.runtime.video import video_writer
@@ -32,10 +32,12 @@ def flashed(bundle, name, host="plain", **options):
     return outcome
 
 
-def serving(home, name, data):
+def serving(home, name, data, settings=None):
     """The id of the live release, once that has given the right answer with the board's own runtime."""
     live, sample = home / "live" / slug(name), min(data.iterdir())
-    line = json.loads(subprocess.check_output([live / "alight", "run", live / "bundle", sample, "--json"], env={}))
+    line = json.loads(
+        subprocess.check_output([live / "alight", "run", live / "bundle", sample, "--json"], env=settings or {})
+    )
     expected = load(live / "bundle")(sample)
     for output, array in expected.items():
         assert np.linalg.norm(line[output] - array) < 0.1 * np.linalg.norm(array)
@@ -78,33 +80,41 @@ def test_old_releases_go_and_a_damaged_file_is_copied_again(home, tiny_bundle, t
 
 @pytest.mark.parametrize("fault", ["kill", "full"])
 def test_broken_at_every_step_the_board_serves_one_whole_release(
-    boards, tiny_bundle, update, tiny_data, fault, monkeypatch
+    boards, home, tiny_bundle, tiny_data, tmp_path, fault, monkeypatch
 ):
-    """Each retry gets one step further. After kills, the update brings another runtime too."""
-    home, seen = boards.add("fragile"), []
-    flashed(tiny_bundle, fault, "fragile")
-    rewrite(
-        update := shutil.copytree(update, tiny_bundle.with_name("new")), "layers.json", f'{{"{fault}": []}}'.encode()
+    """Each retry gets one step further. The update brings another runtime too, with borrowed packages."""
+    flashed(tiny_bundle, "lender")
+    borrowed = {
+        "PYTHONPATH": standins.FOLDER / "python",
+        "STANDIN_PACKAGES": next(home.glob("environments/*/lib/*/site-packages")),
+    }
+    monkeypatch.setattr(
+        job, "wheels_for", lambda board: [w for w in wheels.wheels_for(board) if w.name.startswith("pip-")]
     )
-    if fault == "kill":
-        monkeypatch.setattr(job, "SOURCES", job.SOURCES[:-1])
-    boards.add(
-        "fragile",
-        PYTHONPATH=standins.FOLDER / "python",
-        STANDIN_FAULT=fault,
-        STANDIN_STEPS=tiny_bundle.with_name("steps"),
-    )
-    while not isinstance(outcome := flash(update, "fragile", name=fault)["fragile"], Flashed):
+    fragile, seen = boards.add("fragile", tmp_path / "board", **borrowed), []
+    old = flashed(tiny_bundle, "x", "fragile").id
+    rewrite(tiny_bundle, "layers.json", b"{}")
+    monkeypatch.setattr(job, "SOURCES", job.SOURCES[:-1])
+    boards.add("fragile", tmp_path / "board", **borrowed, STANDIN_FAULT=fault)
+    while not isinstance(outcome := flash(tiny_bundle, "fragile", name="x")["fragile"], Flashed):
         assert ("connection was lost" if fault == "kill" else "No space left") in str(outcome) and len(seen) < 200
-        seen.append(serving(home, fault, tiny_data))
-    assert len(seen) > 20 and seen[0] == id_of(tiny_bundle)
-    assert seen == sorted(seen, key=[id_of(tiny_bundle), id_of(update)].index)
+        seen.append(serving(fragile, "x", tiny_data, borrowed))
+    assert len(seen) > 30 and seen[0] == old
+    assert seen == sorted(seen, key=[old, outcome.id].index)
     for _ in range(20):
-        rollback("fragile", fault)
-        if serving(home, fault, tiny_data) != id_of(update):
+        rollback("fragile")
+        if serving(fragile, "x", tiny_data, borrowed) != outcome.id:
             break
-    assert serving(home, fault, tiny_data) == id_of(tiny_bundle)
-    assert not (home / "scratch").exists()
+    assert serving(fragile, "x", tiny_data, borrowed) == old
+    assert not (fragile / "scratch").exists()
+
+
+def test_a_damaged_record_harms_no_other_name_and_a_flash_replaces_it(home, tiny_bundle, update, tiny_data):
+    flashed(update, "rotten")
+    (home / "live/rotten/release.json").write_bytes(b"\0\xff")
+    assert flashed(tiny_bundle, "sound").id == status("plain")["sound"]["live"]
+    assert serving(home, "rotten", tiny_data) == id_of(update)
+    assert flashed(update, "rotten").id == status("plain")["rotten"]["live"]
 
 
 def test_a_copy_that_is_spoilt_on_the_way_changes_nothing(home, tiny_bundle, update, tiny_data, monkeypatch):
@@ -170,7 +180,7 @@ def test_validate_and_bench_run_there_and_leave_no_data(home, tiny_bundle, tiny_
     assert status("plain") == before and not list(home.rglob("*.npy.draft")) and not (home / "scratch").exists()
 
 
-def test_the_service_runs_the_live_release_on_its_source(home, hands_bundle, tmp_path):
+def test_the_service_runs_the_live_release_on_its_source(home, hands_bundle, tiny_bundle, tmp_path):
     with video_writer(source := tmp_path / "it's $x.mp4", 25) as append:
         for _ in range(3):
             append(np.zeros((64, 64, 3), np.uint8))
@@ -179,12 +189,23 @@ def test_the_service_runs_the_live_release_on_its_source(home, hands_bundle, tmp
     assert f"systemctl --user restart {unit.name}" in (home.parent / "called").read_text()
     if shutil.which("systemd-analyze"):
         assert not subprocess.run(["systemd-analyze", "verify", unit], capture_output=True, check=True).stderr
-    script = home / "services" / slug("손 1")
-    assert script.stat().st_mode & 0o077 == 0 and "mp4" not in unit.read_text()
-    assert [json.loads(line)["frame"] for line in subprocess.check_output(["sh", script]).splitlines()] == [0, 1, 2]
-    assert status("plain")["손 1"]["served"]
+    live, order = home / "live" / slug("손 1"), home / "services" / f"{slug('손 1')}.json"
+    assert order.stat().st_mode & 0o077 == 0 and "mp4" not in unit.read_text()
+    lines = subprocess.check_output(["sh", live / "python", "-m", "alight.cli.service", live, order]).splitlines()
+    assert [json.loads(line)["frame"] for line in lines] == [0, 1, 2]
+
+    def restarts():
+        return (home.parent / "called").read_text().count("restart")
+
+    assert (flashed(hands_bundle, "손 1").switched, restarts()) == (False, 1)
+    (home.parent / "refusing").touch()
+    assert "The release is live, but" in str(flash(hands_bundle, "plain", name="손 1", backend="litert")["plain"])
+    (home.parent / "refusing").unlink()
+    assert (flashed(hands_bundle, "손 1", backend="litert").switched, restarts()) == (False, 2)
+    assert "no setting 'max_hands'" in str(flash(tiny_bundle, "plain", name="손 1")["plain"])
+    assert status("plain")["손 1"]["service"]
     flashed(hands_bundle, "손 1", serve="off")
-    assert not unit.exists() and not status("plain")["손 1"]["served"]
+    assert not unit.exists() and status("plain")["손 1"]["service"] is None
 
 
 def test_the_cpu_kernel_is_built_on_the_board(home):
@@ -209,3 +230,7 @@ def test_a_jetson_builds_engines_keeps_what_passes_and_tells_its_power(boards, t
     assert (found["power_mode"], found["watts"], found["celsius"], found["gpu_mhz"]) == ("15W", 8, 51.2, 624)
     assert found["millijoules"] > 0
     assert "jetson/int8: " in alight("validate", tiny_bundle, "--on", "orin", status=1).stdout
+
+    shutil.rmtree(home / "cache")
+    boards.add("orin", **standins.jetson(tmp_path), STANDIN_CRASH="QuantizeLinear")
+    assert "ends its process" in flashed(tiny_bundle, "gpu", "orin").choice.trials[2].failure

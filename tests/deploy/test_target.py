@@ -42,6 +42,13 @@ def test_an_old_board_is_unfit(found, cause):
     assert board([36, 4]).unfit() is None
 
 
+def test_the_remedy_for_tensorrt_follows_from_why_it_does_not_load():
+    broken = board([36, 4])
+    assert "install nvidia-jetpack" in broken.tensorrt_remedy()
+    broken.causes["tensorrt"] = "ImportError: libnvdla_compiler.so: cannot open shared object file"
+    assert "install nvidia-l4t-dla-compiler" in broken.tensorrt_remedy()
+
+
 def test_names_stay_apart_and_inside_their_folder():
     names = ["a b", r"a\x20b", ".", "..", "../x", "a/b", ".hidden", "손", "A.b_c-d"]
     slugs = list(map(slug, names))

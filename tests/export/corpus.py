@@ -5,14 +5,13 @@ import functools
 import numpy as np
 import onnx_ir as ir
 import torch
-from alight.export.passes import optimise
 
 from ..graph.graphs import Sketch, evaluate
 from ..kernels.reference import deform_conv
 from ..kernels.sweep import CASES, HOSTILE_CASES
 from .branches import branch
 from .deform_cases import NETWORKS, network, single_layer
-from .harness import captured
+from .harness import captured, unmerged
 from .operator_cases import CHANNELS_LAST, REARRANGING, STEPS, Apply
 
 
@@ -33,7 +32,7 @@ def on_pixels():
     x = sketch("Transpose", sketch("Div", sketch("Cast", x, to=ir.DataType.FLOAT), 255.0), perm=[0, 3, 1, 2])
     model = sketch.finish(sketch("Flatten", sketch("ReduceMean", sketch.conv(sketch.conv(x, 8, 3), 4), [2, 3])))
     expected = evaluate(model, sketch.inputs)
-    return optimise(model), sketch.inputs, expected
+    return unmerged(model), sketch.inputs, expected
 
 
 def on_rearranged_pixels():

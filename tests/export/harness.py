@@ -27,10 +27,15 @@ def noise(*shape, seed=0):
     return np.random.default_rng(seed).normal(size=shape).astype(np.float32)
 
 
+def unmerged(model):
+    """Optimised, but a case's layers stay as it wrote them, so that each is tested."""
+    return optimise(model, plan_format=1)
+
+
 def captured(module, *examples):
     """The optimised graph, its inputs by name, and PyTorch's answers."""
     network = describe("test", module.eval(), list(map(torch.tensor, examples))).networks["network"]
-    return optimise(capture(network)), network.example, network.session(network.example)
+    return unmerged(capture(network)), network.example, network.session(network.example)
 
 
 def planned(model, inputs):

@@ -76,7 +76,7 @@ def test_offsets_and_masks_stay_in_float():
             depths = {
                 size.dim_value
                 for kind in types
-                if kind.elem_type == onnx.TensorProto.UINT8
+                if kind.elem_type in (onnx.TensorProto.UINT8, onnx.TensorProto.INT8)
                 for size in kind.shape.dim[1:2]
             }
             assert depths and not depths & {9, 18, 27}, name

@@ -50,7 +50,8 @@ def test_the_bundle_holds_every_form(bundle):
     precision = bundle.manifest.precision
     wanted = {form.format("fp16" if precision == "fp16" else "fp32") for form in CPU_FORMS + JETSON_FORMS}
     if precision in ("auto", "int8"):
-        wanted |= {form.format("int8") for form in CPU_FORMS}
+        wanted |= {form.format("int8") for form in CPU_FORMS + JETSON_FORMS}
+        wanted |= {form.format("fp16") for form in JETSON_FORMS}
     assert {variant.name for variant in bundle.manifest.variants} == wanted
 
 
@@ -74,7 +75,7 @@ def test_each_form_computes_both_layers_in_its_own_way(bundle):
 def test_load_gives_pytorchs_answer(bundle, unseen, backend, tmp_path, monkeypatch):
     monkeypatch.setenv("ALIGHT_CACHE", str(tmp_path))
     image, expected = unseen
-    for precision in {variant.precision for variant in bundle.manifest.variants}:
+    for precision in {variant.precision for variant in bundle.manifest.variants if variant.target != "jetson"}:
         model = load(bundle.path, backend, threads=2, precision=precision)
         assert (model.backend, model.precision) == (backend, precision)
         assert not any(trial.failure for trial in model.choice.trials)

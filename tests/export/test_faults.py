@@ -69,7 +69,9 @@ def test_a_wrong_pad_in_an_onnx_writer(target, tmp_path, monkeypatch):
         return model.SerializeToString()
 
     monkeypatch.setitem(targets.TARGETS, target, sound._replace(write=write))
-    assert culprits(failed_export(tmp_path)) == {f"{target}/fp32": "network:wide.0"}
+    assert culprits(failed_export(tmp_path)) == {
+        f"{target}/{p}": "network:wide.0" for p in ["fp32", "fp16"][: 1 + (target == "jetson")]
+    }
 
 
 def test_swapped_colour_channels(tiny_bundle):

@@ -7,7 +7,7 @@ import pytest
 import torch
 from alight.calibration.peaks import note_peaks
 from alight.export import export
-from alight.graph import constant, operand, output
+from alight.graph import attribute, constant, operand, output
 from alight.runtime import AlightError
 from onnx.reference import ReferenceEvaluator
 from torch import nn
@@ -66,6 +66,22 @@ def test_a_transformers_residual_stream_and_norms_stay_in_float32():
     ] * 3
     assert output(nodes["inner"]).dtype == HALF
     assert np.isfinite(found.open("jetson")({"x": x * 1e6})["output"]).all()
+    found.check(inputs, expected)
+
+
+@pytest.mark.parametrize("mode", ["bilinear", "nearest", "bicubic"])
+def test_a_sampling_mode_has_no_name_that_tensorrt_would_take_for_nearest(mode):
+    class Sampling(nn.Module):
+        def forward(self, x):
+            return nn.functional.grid_sample(x, x.permute(0, 2, 3, 1)[..., :2].tanh(), mode, align_corners=False)
+
+    if mode == "bicubic":
+        with pytest.raises(AlightError, match="cubic sampling"):
+            written(Sampling(), "fp32")
+        return
+    found, nodes, inputs, expected = written(Sampling(), "fp32")
+    (node,) = (node for node in nodes.values() if node.op_type == "GridSample")
+    assert attribute(node, "mode") == {"bilinear": None, "nearest": "nearest"}[mode]
     found.check(inputs, expected)
 
 

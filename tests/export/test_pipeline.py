@@ -38,7 +38,15 @@ def test_the_bundle_gives_the_modules_answers_on_unseen_input(backend, precision
 
 
 def test_int8_keeps_float_beside_it_and_records_its_evidence(tiny_export):
-    assert variants(tiny_export.path) == ["mobile/fp32", "mobile/int8", "cpu/fp32", "cpu/int8", "jetson/fp32"]
+    assert variants(tiny_export.path) == [
+        "mobile/fp32",
+        "mobile/int8",
+        "cpu/fp32",
+        "cpu/int8",
+        "jetson/fp32",
+        "jetson/fp16",
+        "jetson/int8",
+    ]
     plan = Plan.read(tiny_export.path / "plan.json")
     assert [name for _, name in plan.int8_layers()] == ["stem.0", "down.0", "wide.0", "deep.0"], "outputs stay float"
     assert (plan.evidence.calibration_samples, plan.evidence.search_samples, tiny_export.report.samples) == (20, 10, 10)
@@ -122,7 +130,7 @@ def test_a_budget_that_int8_cannot_keep(tiny_data, tmp_path, caplog):
         ({"max_drop": 1}, "One point is 0.01"),
         ({"targets": ["phone"]}, "no target 'phone'"),
         ({"precision": "int4"}, "no precision 'int4'"),
-        ({"precision": "int8", "targets": ["jetson"]}, "float only"),
+        ({"precision": "int8", "targets": ["jetson"]}, "INT8 needs real samples"),
         ({"precision": "fp32", "keep_float": ["stem"]}, "do nothing with --precision fp32"),
         ({"data": "nowhere"}, "no data folder at nowhere"),
         ({"data": "."}, "holds no samples"),

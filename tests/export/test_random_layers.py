@@ -7,11 +7,10 @@ import onnx_ir as ir
 import pytest
 import torch
 import torch.nn.functional as F
-from alight.export.passes import optimise
 from alight.graph import shape
 
 from ..graph.graphs import Sketch
-from .harness import Written, check_every_precision
+from .harness import Written, check_every_precision, unmerged
 
 CHANNELS, SEEDS = 6, 24
 
@@ -27,7 +26,7 @@ class Draw(Sketch):
 
     def check(self, result, expected):
         result.shape = ir.Shape(expected.shape)  # as PyTorch's exporter knows it
-        model = optimise(self.finish(self._copy(self._copy(result))))
+        model = unmerged(self.finish(self._copy(self._copy(result))))
         check_every_precision(model, self.inputs, {"output_0": expected.numpy()}, subsets=1)
 
     def _copy(self, x):

@@ -20,11 +20,11 @@ def test_a_loud_token_costs_the_quiet_ones_nothing_in_int8(seed):
     )
     plan = planned(model, inputs)
     assert len(plan.int8_layers()) == 2
-    written = Written(model, "int8", plan)
+    written = Written(model, "int8", plan, ["mobile", "cpu"])
     for name in written.variants:
         errors = np.linalg.norm(written.open(name)(inputs)["output"] - expected["output"], axis=2)
         shares = errors / np.linalg.norm(expected["output"], axis=2)
-        assert shares.max() < 0.03 and (shares.max() > 1e-3 or "jetson" in name), name
+        assert 1e-3 < shares.max() < 0.03, name
 
 
 @pytest.mark.parametrize("loudest", [0, 1e-3, 1, 300, 30_000])

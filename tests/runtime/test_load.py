@@ -77,7 +77,7 @@ def test_a_manifest_cannot_reach_outside_its_bundle(tiny_bundle):
     ("options", "message"),
     [
         ({"backend": "coreml"}, "no backend 'coreml'"),
-        ({"precision": "fp16"}, "no variant for litert or onnxruntime with precision fp16"),
+        ({"precision": "fp16"}, "tensorrt backend needs a GPU.* The bundle has: mobile/fp32"),
         ({"threads": 0}, "threads must be"),
         ({"max_hands": 1}, "no setting 'max_hands'"),
         ({"outputs": ["map"]}, "no setting 'outputs'"),

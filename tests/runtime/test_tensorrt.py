@@ -43,7 +43,8 @@ def with_pycuda(folder, tmp_path_factory):
     """Built from source against CUDA's headers. It links every function of the driver, so the rest get empty ones."""
     if not (nvcc := cuda_toolkit.find("nvcc")):
         pytest.skip("building pycuda needs CUDA's headers")
-    place, toolkit = tmp_path_factory.mktemp("pycuda"), Path(nvcc).resolve().parents[1]
+    settings = subprocess.run([nvcc, "--dryrun", "-c", "none.cu"], capture_output=True, text=True).stderr
+    place, toolkit = tmp_path_factory.mktemp("pycuda"), Path(re.search("TOP=(.*)", settings)[1])
     python = environment(place / "env", "pytools", "mako", "setuptools")
     (place / "libcuda.so").symlink_to(folder / "libcuda.so.1")
     (place / "cudaProfiler.h").write_text('extern "C" CUresult cuProfilerStart(), cuProfilerStop();\n')
@@ -116,7 +117,20 @@ def test_a_jetson_keeps_to_its_gpu_and_passes_over_what_fails(folder, tiny_bundl
     assert re.search(r"Running jetson/fp(16|32) on tensorrt", said)
     assert "does not give PyTorch's answers" in run(STANDIN_WRONG="Conv", status=1)
     assert re.search("This Jetson runs the model on its CPU.*finds no GPU", run(STANDIN_NO_GPU="1"))
+    assert (
+        "finds no GPU"
+        in alight(
+            "validate", tiny_bundle, env=os.environ | standins.jetson(folder) | {"STANDIN_NO_GPU": "1"}, status=2
+        ).stderr
+    )
     assert "8.6.2 is too old" in run("--backend", "tensorrt", STANDIN_TENSORRT="8.6.2", status=2)
+
+
+def test_an_engine_that_has_to_be_built_again_is_tested_again(folder, tiny_bundle, tiny_data, cold_cache):
+    command, settings = ["run", tiny_bundle, min(tiny_data.iterdir())], os.environ | standins.jetson(folder)
+    alight(*command, env=settings)
+    shutil.rmtree(cold_cache / "engines")
+    assert "fails its self-test" in alight(*command, env=settings | {"STANDIN_WRONG": "Conv"}, status=1).stderr
 
 
 def test_on_a_jetson_validation_is_not_simulated(folder, tiny_bundle, cold_cache):

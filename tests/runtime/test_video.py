@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from alight.runtime import AlightError
-from alight.runtime.video import Video, video_writer
+from alight.runtime.video import Video, video_writer, without_secrets
 
 COLOURS = [(200, 20 + 5 * index, 60) for index in range(40)]
 
@@ -57,3 +57,17 @@ def test_an_interrupted_recording_keeps_its_frames(interruption, tmp_path):
     with pytest.raises(interruption):
         write(tmp_path / "clip.mp4", until_interrupted())
     assert len(list(Video(tmp_path / "clip.mp4"))) == 7
+
+
+@pytest.mark.parametrize(
+    ("source", "shown"),
+    [
+        ("rtsp://admin:pa/s@s@cam:554/main", "rtsp://cam:554/main"),
+        ("rtsp://cam/user=admin&password=secret&channel=1", "rtsp://cam/…"),
+        ("http://cam/video/v.cgi?user=a&pwd=secret", "http://cam/video/…"),
+        ("http://cam?pwd=se@cret", "http://…"),
+        ("clips/a=b@c.mp4", "clips/a=b@c.mp4"),
+    ],
+)
+def test_no_form_of_password_stays_in_a_sources_name(source, shown):
+    assert without_secrets(source) == shown

@@ -29,7 +29,7 @@ def test_the_newest_format_has_its_folder():
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
 def test_a_stored_bundle_gives_pytorchs_answers_in_every_variant(folder, cold_cache):
     report = validate(folder / "bundle", model=MODEL, weights=folder / "weights.safetensors")
-    assert (report.passed, len(report.variants)) == (True, 8)
+    assert (report.passed, len(report.variants)) == (True, 8 if folder.name == "format-1" else 12)
     for variant in (variant for variant in report.variants if variant.precision == "int8"):
         errors = {item.layer: item.error for item in variant.layers["network"]}
         assert {"stem", "deform"} <= errors.keys() and max(errors.values()) < 0.05, variant.name

@@ -148,7 +148,7 @@ def test_divergence_is_an_error_and_leaves_sound_weights(data, tmp_path):
 @pytest.mark.parametrize(
     ("model", "options", "message"),
     [
-        ("hands", {}, "no recipe to train 'hands'. It trains: fire"),
+        ("hands", {}, "no recipe to train 'hands'. It trains: change, fire"),
         ("fire", {"minutes": 0}, "--minutes must be above 0"),
         ("fire", {"device": "abacus"}, "Cannot train on 'abacus'"),
         ("fire", {"weights": __file__}, "Cannot read .*test_train.py"),

@@ -34,10 +34,10 @@ def report(hands_bundle, tmp_path_factory):
 def test_every_variant_is_judged_against_pytorch_and_the_labels(report):
     assert (report.passed, report.reference, report.samples, report.labelled) == (True, "PyTorch", 3, 1)
     assert report.reference_figures == pytest.approx({"labelled hands": 1, "found": 1, "mean error, px": 5}, abs=0.01)
-    assert len(report.variants) == 5
+    assert len(report.variants) == 7
     for variant in report.variants:
         assert len(variant.outputs) == 5
-        assert (variant.disagreement.mean > 1e-4) == (variant.precision == "int8")
+        assert (variant.disagreement.mean > 1e-4) == (variant.precision != "fp32")
         assert variant.engine.startswith("simulated") == variant.name.startswith("jetson")
     assert any(note.startswith("Few samples (3)") for note in report.notes)
 
@@ -55,7 +55,11 @@ def test_a_drop_clearly_past_the_budget_fails_though_every_file_is_sound(tiny_bu
     with edited_json(tiny_bundle / "manifest.json") as manifest:
         manifest["max_drop"] = 0.002
     found = validate(tiny_bundle, tiny_data)
-    assert {variant.name for variant in found.variants if variant.failures} == {"mobile/int8", "cpu/int8"}
+    assert {variant.name for variant in found.variants if variant.failures} == {
+        "mobile/int8",
+        "cpu/int8",
+        "jetson/int8",
+    }
     assert "past the budget of 0.002" in found.verdict
 
 
@@ -64,7 +68,11 @@ def test_data_outside_the_calibrated_ranges_fails(tiny_bundle, tmp_path):
     for seed in range(8):
         np.save(tmp_path / "loud" / f"{seed}.npy", tiny.sample(seed) * 10)
     found = validate(tiny_bundle, tmp_path / "loud", model=tiny.MODEL)
-    assert {variant.name for variant in found.variants if variant.failures} == {"mobile/int8", "cpu/int8"}
+    assert {variant.name for variant in found.variants if variant.failures} == {
+        "mobile/int8",
+        "cpu/int8",
+        "jetson/int8",
+    }
 
 
 def test_a_bundle_never_makes_validation_run_a_file(tiny_bundle, tmp_path, monkeypatch):

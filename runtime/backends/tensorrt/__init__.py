@@ -29,7 +29,8 @@ class TensorRTSession:
         self._device, self._lock, self._held = _Device(), threading.Lock(), []
         weakref.finalize(self, _release, self._device, self._held).atexit = False
         with self._device.current():
-            self._held += [engine := open_engine(content, self._device.name), engine.create_execution_context()]
+            engine, self.is_new = open_engine(content, self._device.name)
+            self._held += [engine, engine.create_execution_context()]
             if self._held[1] is None:
                 raise MemoryError("TensorRT has no memory for the engine's context")
             buffers = {name: self._bound(name) for name in map(engine.get_tensor_name, range(engine.num_io_tensors))}

@@ -1,6 +1,6 @@
 """Builds engines, which fit one GPU and one version of TensorRT, and keeps them in the cache."""
 
-import contextlib
+import errno
 import functools
 import threading
 from importlib import import_module
@@ -18,7 +18,8 @@ LOGGER = trt.Logger(trt.Logger.ERROR)  # it must outlive all else, as the runtim
 _building = threading.Lock()  # builds that share a GPU spoil one another's timings
 
 
-def open_engine(content: bytes, gpu: str) -> Any:
+def open_engine(content: bytes, gpu: str) -> tuple[Any, bool]:
+    """And whether it had to be built."""
     with _building:
         plugin = _load_plugin() if PLUGIN in content else ""
         setting = sha256(f"{trt.__version__} {gpu} {plugin}".encode())[:16]
@@ -26,14 +27,17 @@ def open_engine(content: bytes, gpu: str) -> Any:
         stored = path.read_bytes() if path.is_file() else b""
         whole = stored[:DIGEST] == sha256(stored[DIGEST:]).encode()
         if whole and (engine := _runtime().deserialize_cuda_engine(stored[DIGEST:])) is not None:
-            return engine
+            return engine, False
         log.info("Building a TensorRT engine, which takes up to some minutes and is done once.")
         built = build(content)
-        with contextlib.suppress(OSError):  # a read-only device builds at every start
+        try:
             write_file(path, sha256(built).encode() + built)
+        except OSError as error:
+            if error.errno not in (errno.EROFS, errno.EACCES):  # a read-only device builds at every start
+                raise
         if (engine := _runtime().deserialize_cuda_engine(built)) is None:
             raise RuntimeError("TensorRT cannot load the engine that it built")
-        return engine
+        return engine, True
 
 
 def build(content: bytes) -> bytes:

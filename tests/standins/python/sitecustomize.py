@@ -34,6 +34,8 @@ def break_at_a_new_step(event, arguments):
 
 if jetson := os.environ.get("STANDIN_JETSON"):
     Path.is_file, Path.read_text = redirected(Path.is_file), redirected(Path.read_text)
+if "STANDIN_PACKAGES" in os.environ:  # as if the system had them
+    sys.path.append(os.environ["STANDIN_PACKAGES"])
 if "STANDIN_FAULT" in os.environ:
     steps = os.open(os.environ["STANDIN_STEPS"], os.O_RDWR | os.O_APPEND | os.O_CREAT)
     sys.addaudithook(break_at_a_new_step)

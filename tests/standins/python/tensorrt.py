@@ -1,6 +1,7 @@
 """Stands in for TensorRT. An engine is its ONNX graph, which ONNX Runtime runs on the stand-in driver's stream.
 
-Its public names and arguments are checked against NVIDIA's own bindings. STANDIN_WRONG spoils the graphs that hold it.
+Its public names and arguments are checked against NVIDIA's own bindings. Graphs that hold the text in
+STANDIN_WRONG give wrong answers, and those with that in STANDIN_CRASH end the process.
 """
 
 import ctypes
@@ -50,6 +51,8 @@ class Builder:
 
     def build_serialized_network(self, network, config):
         assert not config._rounds
+        if os.environ.get("STANDIN_CRASH", "\0\0never").encode() in network[0]:
+            os.abort()
         _builds.append(network[0])
         return memoryview(__version__.encode() + b"\0" + network[0])
 
