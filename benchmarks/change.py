@@ -70,7 +70,7 @@ def scene_rows(bundle: Path, examples: list[Any]) -> Iterator[dict[str, object]]
             name: command_cost("run", bundle, *files, "--save", FOLDER / name)
             for name in ("mask.tif", "regions.geojson")
         }
-        yield {"Side": side} | {f"`--save {name}`": cost for name, cost in costs.items()}
+        yield {"Side": side, **{f"`--save {name}`": cost for name, cost in costs.items()}}
 
 
 def main() -> None:

@@ -41,7 +41,7 @@ class Published(torch.nn.Module):
 
 def peers(pair: list[np.ndarray]) -> dict[str, Callable[[], Any]]:
     greys = [cv2.cvtColor(shot, cv2.COLOR_RGB2GRAY)[None, None] / np.float32(255) for shot in pair]
-    feed = dict(zip(("first", "second"), greys, strict=True))
+    feed = {"first": greys[0], "second": greys[1]}
     path = stock.exported(Published(), feed, FOLDER / "published.onnx")
     files = {BASELINE.replace("INT8", "float"): path, BASELINE: stock.statically_quantised(path, [feed])}
     return {name: functools.partial(stock.on_one_thread(file), feed) for name, file in files.items()}

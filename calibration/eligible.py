@@ -1,5 +1,7 @@
 """Which layers may be quantised at all, and whose ranges they need."""
 
+from collections.abc import Collection
+
 import onnx_ir as ir
 
 from ..graph import Layer, is_projection, is_weighted, layers, moves_values, operand, output, shape
@@ -70,11 +72,14 @@ def _computed_floats(node: ir.Node) -> bool:
     return output(node).dtype == ir.DataType.FLOAT and not any(fixed)
 
 
-def exact_nodes(graph: ir.Graph, through_softmax: bool = True) -> set[ir.Node]:
-    """Everything from an output, index, mask or position back to the weighted layers that compute it."""
+def exact_nodes(graph: ir.Graph, tolerant: Collection[str] = ()) -> set[ir.Node]:
+    """Everything from an output, index, mask or position back to the weighted layers that compute it.
+
+    `tolerant` operators ask no exactness of their inputs.
+    """
     pending: list[ir.Value | None] = list(graph.outputs)
     for node in graph:
-        decides = node.op_type in DECIDING and (through_softmax or node.op_type != "Softmax")
+        decides = node.op_type in DECIDING.difference(tolerant)
         indices = range(len(node.inputs)) if decides else EXACT_INPUTS.get(node.op_type, ())
         pending += [value for index, value in enumerate(node.inputs) if index in indices]
     exact = set()
@@ -83,5 +88,5 @@ def exact_nodes(graph: ir.Graph, through_softmax: bool = True) -> set[ir.Node]:
         node = None if value is None else value.producer()
         if node is not None and node not in exact:
             exact.add(node)
-            pending += [] if has_weights(node) else node.inputs
+            pending += [] if has_weights(node) or node.op_type in tolerant else node.inputs
     return exact

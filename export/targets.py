@@ -8,6 +8,7 @@ import onnx_ir as ir
 
 from ..calibration.encoding import Encoding, encode
 from ..calibration.plan import Plan
+from ..graph.builder import without_leftovers
 from ..graph.deform import as_gathers, as_grid_sample, as_plugin, has_deform, rewritten
 from ..runtime.bundle import Stage, Variant
 from .onnx import write_onnx
@@ -78,5 +79,5 @@ class Files:
         folder = name.partition("/")[0]
         twins = (other for other, held in self.contents.items() if other.startswith(folder) and held == content)
         name = next(twins, name)
-        self.contents[name] = content
+        self.contents[name] = without_leftovers(content)
         return name

@@ -1,5 +1,6 @@
 """Adds nodes to a graph."""
 
+import gc
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -8,6 +9,8 @@ import onnx_ir as ir
 from onnx_ir.passes import common
 
 from .nodes import initializer, output
+
+LARGE = 32 << 20  # bytes
 
 
 class Builder:
@@ -74,6 +77,13 @@ def tidy(model: ir.Model, infer_shapes: bool = True) -> ir.Model:
     if infer_shapes:
         common.ShapeInferencePass(strict_mode=False)(model)
     return model
+
+
+def without_leftovers(content: bytes) -> bytes:
+    """Frees the graphs that a large file was made from. They are full of cycles, and each holds the weights."""
+    if len(content) > LARGE:
+        gc.collect()
+    return content
 
 
 def serialise(model: ir.Model) -> bytes:

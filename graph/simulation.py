@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 import onnx_ir as ir
 
-from .builder import Builder, serialise, supersede, tidy
+from .builder import Builder, serialise, supersede, tidy, without_leftovers
 from .deform import without_plugin
 from .layers import activation_bounds, moves_values
 from .nodes import attribute, constant, operand, output, shape
@@ -16,6 +16,10 @@ FLOAT, HALF = ir.DataType.FLOAT, ir.DataType.FLOAT16
 
 
 def simulated(content: bytes) -> bytes:
+    return without_leftovers(_in_float(content))
+
+
+def _in_float(content: bytes) -> bytes:
     model = ir.from_proto(onnx.load_from_string(content))
     graph = model.graph
     if any(value.dtype == HALF for value in (*graph.inputs, *graph.outputs)):  # the user's module is in half itself

@@ -6,9 +6,9 @@ from ...calibration.encoding import Encoding
 from ...graph import Builder, attribute, replaced, serialise, tidy
 from ...graph.lowering import transposed_convolution
 from ..errors import Unsupported
-from .bytes import hold_bytes_as_floats
-from .half import compute_in_half, sensitive_nodes
+from .half import compute_in_half, residual_streams, sensitive_nodes
 from .rounding import insert_rounding
+from .uint8 import hold_bytes_as_floats
 
 
 def write_tensorrt(model: ir.Model, encoding: Encoding) -> bytes:
@@ -17,7 +17,7 @@ def write_tensorrt(model: ir.Model, encoding: Encoding) -> bytes:
     _name_no_sampling_mode(model.graph)
     if encoding.half:
         held = sensitive_nodes(model.graph)
-        insert_rounding(model.graph, encoding, held)
+        insert_rounding(model.graph, encoding, held, residual_streams(model.graph))
         compute_in_half(tidy(model, infer_shapes=False).graph, held)
     return serialise(tidy(model, infer_shapes=False))
 

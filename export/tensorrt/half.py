@@ -23,10 +23,15 @@ QUIETEST, LOUDEST = 1e-3, 4096
 
 def sensitive_nodes(graph: ir.Graph) -> set[ir.Node]:
     """Those that give outputs, indices or positions; that meet very large or small values; and residual streams."""
-    held = exact_nodes(graph, through_softmax=False)
+    held = exact_nodes(graph, tolerant=("Softmax", "LayerNormalization"))
     held |= {node for node in graph if not all(_fits(value) for value in (*node.inputs, *node.outputs) if value)}
     scaling = (node for node in graph if {attribute(node, "alpha", 1), attribute(node, "beta", 1)} != {1})
     held |= {node for node in scaling if node.op_type == "Gemm"}  # TensorRT's parser makes those factors float32
+    return held | residual_streams(graph)
+
+
+def residual_streams(graph: ir.Graph) -> set[ir.Node]:
+    """The additions that lead to a LayerNorm, where a transformer keeps its loudest values."""
     pending = [operand(node) for node in graph if node.op_type == "LayerNormalization"]
     seen = set()
     while pending:
@@ -34,7 +39,7 @@ def sensitive_nodes(graph: ir.Graph) -> set[ir.Node]:
         if node and node not in seen and (moves_values(node) or (node.op_type == "Add" and not _adds_a_bias(node))):
             seen.add(node)
             pending += filter(None, node.inputs)
-    return held | seen
+    return seen
 
 
 def compute_in_half(graph: ir.Graph, held: set[ir.Node]) -> None:

@@ -13,7 +13,8 @@ from ...runtime.quantization import Quantization
 FEWEST_CHANNELS = 5  # a layer that reads pixels gains nothing, and symmetric INT8 would drop their last bit
 
 
-def insert_rounding(graph: ir.Graph, encoding: Encoding, held: set[ir.Node]) -> None:
+def insert_rounding(graph: ir.Graph, encoding: Encoding, held: set[ir.Node], streams: set[ir.Node]) -> None:
+    """A linear layer that writes to one of the residual `streams` reads tokens too unlike for one scale."""
     rounded: dict[ir.Value, ir.Value] = {}
     weighted: set[ir.Node] = set()
 
@@ -24,7 +25,8 @@ def insert_rounding(graph: ir.Graph, encoding: Encoding, held: set[ir.Node]) -> 
 
     for layer in (layer for layer in layers(graph) if layer.node not in held):
         node = layer.node
-        if layer.name in encoding.projections or (layer.name in encoding.weights and _reads_features(layer)):
+        projects = layer.name in encoding.projections and streams.isdisjoint(layer.output.consumers())
+        if projects or (layer.name in encoding.weights and _reads_features(layer)):
             round_input(node, 0)
             _round_weights(layer, encoding)
             weighted.add(node)

@@ -31,6 +31,8 @@ class OnnxSession:
             providers=["CPUExecutionProvider"],
             disabled_optimizers=["WeightBiasQuantization"],  # it would quantise a float layer between two INT8 ones
         )
+        self._session.disable_fallback()
+        self._session._model_bytes = None  # it keeps the file only to fall back on
         self._inputs = [item.name for item in self._session.get_inputs()]
         self._outputs = [output.name for output in self._session.get_outputs()]
 

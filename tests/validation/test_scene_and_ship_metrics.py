@@ -16,7 +16,7 @@ def test_changed_pixels_are_counted_over_all_pairs(tmp_path, white, colour):
     for found, true in ([[1, 1, 1, 0, 0], [1, 1, 0, 1, 0]], [[1, 0, 0, 0, 0], [0, 0, 0, 0, 0]]):
         mask = np.array([true], np.uint8) * np.uint8(white)
         write_image(tmp_path / "mask.png", mask[..., None] * np.uint8(colour) if colour else mask)
-        result = Change(np.array([found], bool), logits=None, valid=None)
+        result = Change(np.array([found], bool), logits=None)
         records.append(metric.record(result, result, tmp_path / "mask.png"))
     expected = {"precision": 50, "recall": 200 / 3, "F1": 400 / 7, "IoU": 40, "accuracy": 70}
     assert metric.figures(records) == pytest.approx(expected)

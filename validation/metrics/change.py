@@ -25,7 +25,7 @@ class ChangeMetric(Metric):
             raise AlightError(f"The label {label} has another size than its pair.")
         if label is None and not (truth.any() or result.mask.any()):
             return None
-        truth, pixels = (truth, truth.size) if result.valid is None else (truth & result.valid, result.valid.sum())
+        truth, pixels = (truth, truth.size) if (valid := result.valid) is None else (truth & valid, valid.sum())
         both, found, true = map(np.count_nonzero, (truth & result.mask, result.mask, truth))
         return np.array([both, found - both, true - both, pixels - found - true + both])
 

@@ -6,19 +6,18 @@ from collections import Counter
 from typing import Any
 
 import numpy as np
-import tensorrt as trt  # pyright: ignore[reportMissingImports]
 
 from ...progress import log
 from .. import Arrays
 from .device import Buffer, Device, device_class
-from .engines import open_engine
+from .engines import open_engine, trt
 
 OLDEST = (10, 3)
 if tuple(map(int, trt.__version__.split(".")[:2])) < OLDEST:
     raise ImportError(f"TensorRT {trt.__version__} is too old; JetPack 6.1 brings {OLDEST[0]}.{OLDEST[1]}")
 
 _Device = device_class()
-version = f"tensorrt {trt.__version__} on {_Device().name}"
+version = f"tensorrt {trt.__version__} on {_Device.name}"
 TYPES = {"FLOAT": "f4", "HALF": "f2", "INT8": "i1", "UINT8": "u1", "INT32": "i4", "INT64": "i8", "BOOL": "?"}
 
 
@@ -67,7 +66,7 @@ class TensorRTSession:
     def _enqueue(self) -> None:
         for buffer in () if self._device.shares_memory else self._inputs.values():
             self._device.upload(buffer)
-        if not self._held[1].execute_async_v3(self._device.stream):
+        if not self._held[1].execute_async_v3(self._device.stream()):
             raise RuntimeError("TensorRT failed to run the engine")
         for buffer in () if self._device.shares_memory else self._outputs.values():
             self._device.download(buffer)

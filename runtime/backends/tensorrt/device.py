@@ -15,13 +15,12 @@ class Buffer(NamedTuple):
 class Device(Protocol):
     """The first GPU in its primary context, which all of a process's libraries share, with one stream of its own.
 
-    Every method is called within `current()`.
+    Its methods are called within `current()`.
     """
 
     name: str  # with its compute capability
     shares_memory: bool
 
-    @property
     def stream(self) -> int: ...
 
     def current(self) -> AbstractContextManager[None]: ...
@@ -41,7 +40,7 @@ class Device(Protocol):
     def free(self) -> None: ...
 
 
-def device_class() -> Callable[[], Device]:
+def device_class() -> type[Device]:
     """cuda-bindings comes first, since pycuda has no graphs. Each raises ImportError without a GPU that it can use."""
     try:
         from .with_cuda_bindings import BindingsDevice

@@ -34,17 +34,22 @@ def _attribute(name: str) -> int:
     return _call(cuda.cuDeviceGetAttribute, getattr(cuda.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}"), GPU)
 
 
-class BindingsDevice:
-    def __init__(self) -> None:
-        model = _call(cuda.cuDeviceGetName, 128, GPU).partition(b"\0")[0].decode()
-        self.name = f"{model} (SM {_attribute('COMPUTE_CAPABILITY_MAJOR')}{_attribute('COMPUTE_CAPABILITY_MINOR')})"
-        self.shares_memory, self._owned = bool(_attribute("INTEGRATED")), ExitStack()
+def _name() -> str:
+    model = _call(cuda.cuDeviceGetName, 128, GPU).partition(b"\0")[0].decode()
+    return f"{model} (SM {_attribute('COMPUTE_CAPABILITY_MAJOR')}{_attribute('COMPUTE_CAPABILITY_MINOR')})"
 
-    @functools.cached_property
+
+class BindingsDevice:
+    name = _name()
+
+    def __init__(self) -> None:
+        self.shares_memory, self._owned = bool(_attribute("INTEGRATED")), ExitStack()
+        with self.current():
+            flags = cuda.CUstream_flags.CU_STREAM_NON_BLOCKING.value
+            self._stream = self._own(cuda.cuStreamDestroy, cuda.cuStreamCreate, flags)
+
     def stream(self) -> int:
-        return int(
-            self._own(cuda.cuStreamDestroy, cuda.cuStreamCreate, cuda.CUstream_flags.CU_STREAM_NON_BLOCKING.value)
-        )
+        return int(self._stream)
 
     @contextmanager
     def current(self) -> Iterator[None]:
@@ -57,31 +62,31 @@ class BindingsDevice:
     def allocate(self, shape: tuple[int, ...], dtype: np.dtype) -> Buffer:
         size, flags = max(math.prod(shape), 1) * dtype.itemsize, cuda.CU_MEMHOSTALLOC_DEVICEMAP * self.shares_memory
         pointer = self._own(cuda.cuMemFreeHost, cuda.cuMemHostAlloc, size, flags)
-        host = np.ndarray(shape, dtype, (ctypes.c_byte * size).from_address(pointer))
+        host = np.ndarray(shape, dtype, np.ctypeslib.as_array((ctypes.c_byte * size).from_address(pointer)))
         if self.shares_memory:
             return Buffer(host, int(_call(cuda.cuMemHostGetDevicePointer, pointer, 0)))
         return Buffer(host, int(self._own(cuda.cuMemFree, cuda.cuMemAlloc, size)))
 
     def upload(self, buffer: Buffer) -> None:
-        _call(cuda.cuMemcpyHtoDAsync, buffer.address, buffer.host.ctypes.data, buffer.host.nbytes, self.stream)
+        _call(cuda.cuMemcpyHtoDAsync, buffer.address, buffer.host.ctypes.data, buffer.host.nbytes, self._stream)
 
     def download(self, buffer: Buffer) -> None:
-        _call(cuda.cuMemcpyDtoHAsync, buffer.host.ctypes.data, buffer.address, buffer.host.nbytes, self.stream)
+        _call(cuda.cuMemcpyDtoHAsync, buffer.host.ctypes.data, buffer.address, buffer.host.nbytes, self._stream)
 
     def wait(self) -> None:
-        _call(cuda.cuStreamSynchronize, self.stream)
+        _call(cuda.cuStreamSynchronize, self._stream)
 
     def captured(self, work: Callable[[], None]) -> Callable[[], None] | None:
-        _call(cuda.cuStreamBeginCapture, self.stream, cuda.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_THREAD_LOCAL)
+        _call(cuda.cuStreamBeginCapture, self._stream, cuda.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_THREAD_LOCAL)
         try:
             try:
                 work()
             finally:
-                graph = self._own(cuda.cuGraphDestroy, cuda.cuStreamEndCapture, self.stream)
+                graph = self._own(cuda.cuGraphDestroy, cuda.cuStreamEndCapture, self._stream)
             runnable = self._own(cuda.cuGraphExecDestroy, cuda.cuGraphInstantiate, graph, 0)
         except RuntimeError:  # some layers wait for the processor
             return None
-        return functools.partial(_call, cuda.cuGraphLaunch, runnable, self.stream)
+        return functools.partial(_call, cuda.cuGraphLaunch, runnable, self._stream)
 
     def free(self) -> None:
         self._owned.close()

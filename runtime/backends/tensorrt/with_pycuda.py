@@ -11,6 +11,7 @@ import numpy as np
 from .device import Buffer
 
 cuda: Any = import_module("pycuda.driver")
+NON_BLOCKING = 1  # a stream that does not wait for the default one
 
 try:
     cuda.init()
@@ -21,15 +22,15 @@ except cuda.Error as error:
 
 
 class PycudaDevice:
+    name = "{} (SM {}{})".format(GPU.name(), *GPU.compute_capability())
+
     def __init__(self) -> None:
-        self.name = "{} (SM {}{})".format(GPU.name(), *GPU.compute_capability())
         self.shares_memory = bool(GPU.get_attribute(cuda.device_attribute.INTEGRATED))
-        self._stream: Any = None
+        with self.current():
+            self._stream: Any = cuda.Stream(NON_BLOCKING)
         self._owned: list[Any] = []
 
-    @property
     def stream(self) -> int:
-        self._stream = self._stream or cuda.Stream(1)  # it does not wait for the default stream
         return self._stream.handle
 
     @contextmanager
@@ -50,7 +51,7 @@ class PycudaDevice:
         return Buffer(flat[: math.prod(shape)].reshape(shape), address)
 
     def upload(self, buffer: Buffer) -> None:
-        cuda.memcpy_htod_async(buffer.address, buffer.host, self.stream and self._stream)
+        cuda.memcpy_htod_async(buffer.address, buffer.host, self._stream)
 
     def download(self, buffer: Buffer) -> None:
         cuda.memcpy_dtoh_async(buffer.host, buffer.address, self._stream)

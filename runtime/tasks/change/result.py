@@ -19,7 +19,7 @@ BAND = 128  # rows of logits that are enlarged at a time
 class Change(Result):
     mask: np.ndarray  # (height, width), bool
     logits: np.ndarray = field(kw_only=True, repr=False)
-    valid: np.ndarray | None = field(kw_only=True, repr=False)  # where both dates have data, if they lack any
+    valid_bits: np.ndarray | None = field(kw_only=True, default=None, repr=False)  # `valid`, packed along its rows
     pixel_area: float | None = field(kw_only=True, default=None)  # square metres, of a projected GeoTIFF
 
     @classmethod
@@ -27,7 +27,14 @@ class Change(Result):
         mask, least = np.empty(shape, bool), np.float32(np.log(threshold / (1 - threshold)))
         for rows, band in _enlarged(logits, shape):
             np.greater(band, least, out=mask[rows])
-        return cls(mask if valid is None else np.logical_and(mask, valid, out=mask), logits=logits, valid=valid)
+        if valid is None:
+            return cls(mask, logits=logits)
+        return cls(np.logical_and(mask, valid, out=mask), logits=logits, valid_bits=np.packbits(valid, axis=1))
+
+    @property
+    def valid(self) -> np.ndarray | None:
+        """Where both dates have data; None if neither can lack any."""
+        return None if self.valid_bits is None else self._unpacked(self.valid_bits)
 
     @cached_property
     def probability(self) -> np.ndarray:
@@ -35,7 +42,9 @@ class Change(Result):
         found = np.empty(self.mask.shape, np.float32)
         for rows, band in _enlarged(self.logits, found.shape):
             found[rows] = 0.5 + 0.5 * np.tanh(band / 2)
-        return found if self.valid is None else np.multiply(found, self.valid, out=found)
+            if self.valid_bits is not None:
+                found[rows] *= self._unpacked(self.valid_bits[rows])
+        return found
 
     @cached_property
     def regions(self) -> Regions:
@@ -47,6 +56,9 @@ class Change(Result):
     def summary(self) -> Arrays:
         in_metres = {"square_metres": self.regions.areas * self.pixel_area} if self.pixel_area else {}
         return self.regions._asdict() | in_metres
+
+    def _unpacked(self, bits: np.ndarray) -> np.ndarray:
+        return np.unpackbits(bits, axis=1, count=self.mask.shape[1]).view(bool)
 
 
 def _enlarged(logits: np.ndarray, shape: tuple[int, ...]) -> Iterator[tuple[slice, np.ndarray]]:
