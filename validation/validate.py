@@ -81,15 +81,18 @@ def judge(bundle: Bundle, spec: "ModelSpec | None", examples: list[Example], pic
         name = max(found, key=lambda key: found[key][1])
         worst.offer(example.name, name, found[name][1], inputs, answer, found[name][0])
 
-    for variant in (variant for variant in manifest.variants if variant.name in parities):
+    examined = [variant for variant in manifest.variants if variant.name in parities]
+    for variant in examined:
+        _conclude(reports[variant.name], variant, parities[variant.name], manifest.max_drop)
+    labelled = [pair[0] for parity in list(parities.values())[:1] for pair in parity.labelled.pairs]
+    parities.clear()  # their engines make room for those that show each layer
+    for variant in examined:
         report = reports[variant.name]
-        _conclude(report, variant, parities[variant.name], manifest.max_drop)
         if spec and (report.failures or variant.precision == "int8"):
             from .layers import find_culprit, layer_errors
 
             report.layers = layer_errors(bundle, variant, spec, [call for sample in stored for call in sample.calls])
             report.culprit = find_culprit(report) if report.failures else None
-    labelled = [pair[0] for parity in list(parities.values())[:1] for pair in parity.labelled.pairs]
     return Report(
         model=manifest.model,
         passed=not any(report.failures for report in reports.values()),
