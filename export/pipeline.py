@@ -137,7 +137,7 @@ def _without_jetson_int8(targets: list[str]) -> None:
     cause = "The plan was not measured for the jetson target, or leaves it no layer in INT8"
     if targets == ["jetson"]:
         raise AlightError(f"{cause}. Pass --data, or --precision auto.")
-    log.warning("%s, so a Jetson will refuse this bundle unless it is asked for another precision.", cause)
+    log.warning("%s, so a Jetson's GPU runs this bundle only if `load` is given another precision.", cause)
 
 
 def _build(folder: Path, contents: Contents, examples: list[Example], pictures: int) -> Report:

@@ -6,9 +6,9 @@ import onnx_ir as ir
 import pytest
 import torch
 from alight.calibration.peaks import note_peaks
-from alight.export import export
+from alight.export import export, targets
 from alight.graph import attribute, constant, operand, output
-from alight.runtime import AlightError
+from alight.runtime import AlightError, CheckFailed
 from onnx.reference import ReferenceEvaluator
 from torch import nn
 
@@ -118,6 +118,21 @@ def test_the_simulation_has_the_arithmetic_of_onnxs_reference_in_half_precision(
     assert_close(simulated, {"output": values["output"]}, least / 3)
     with pytest.raises(AssertionError):
         assert_close(simulated, exact, least)
+
+
+def test_a_faulty_half_graph_is_left_out_unless_it_was_asked_for(tmp_path, monkeypatch):
+    sound = targets.TARGETS["jetson"]
+
+    def write(model, encoding):
+        written = onnx.load_from_string(sound.write(model, encoding))
+        next(node for node in written.graph.node if node.op_type == "Relu").op_type = "Abs" if encoding.half else "Relu"
+        return written.SerializeToString()
+
+    monkeypatch.setitem(targets.TARGETS, "jetson", sound._replace(write=write))
+    path, report = export(tiny.MODEL, tmp_path / "a", targets=["jetson"])
+    assert [variant.name for variant in report.variants] == ["jetson/fp32"] and not list(path.glob("jetson/*fp16*"))
+    with pytest.raises(CheckFailed, match="jetson/fp16"):
+        export(tiny.MODEL, tmp_path / "b", targets=["jetson"], precision="fp16")
 
 
 def test_a_plan_that_was_not_measured_for_a_jetson_gives_it_no_int8(tmp_path, tiny_data):
