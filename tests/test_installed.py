@@ -82,7 +82,7 @@ def test_the_plain_install_runs_bundles_and_says_what_export_needs(wheel, hands_
     code = """
 import importlib, importlib.util, pkgutil, sys, alight.runtime
 for module in pkgutil.walk_packages(alight.runtime.__path__, "alight.runtime."):
-    if not module.name.endswith("libalight_cpu"):
+    if not module.name.endswith(("libalight_cpu", "tensorrt", "rasters", "outlines")):  # the last three take extras
         importlib.import_module(module.name)
 print({name.split(".")[1] for name in sys.modules if name.startswith("alight.")})
 print([name for name in ("torch", "onnx") if importlib.util.find_spec(name)])

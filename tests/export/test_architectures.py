@@ -3,6 +3,7 @@
 import pytest
 import torch
 import torchvision
+from alight.runtime import samples
 from torch import nn
 
 from .harness import TOLERANCES, assert_close, captured, noise, operators, written_in
@@ -23,6 +24,8 @@ def test_architecture(name):
     for precision, tolerance in DEEP_TOLERANCES.items():
         written = written_in(precision, model, inputs)
         for variant in written.variants:
-            assert_close(written.open(variant)(inputs), expected, tolerance, f"{variant} {precision}")
+            # Only a Jetson computes in half precision, and it is held to what a bundle allows that.
+            limit = samples.TOLERANCES["fp16"] if (variant, precision) == ("jetson", "fp16") else tolerance
+            assert_close(written.open(variant)(inputs), expected, limit, f"{variant} {precision}")
         assert operators(written.content("mobile"))["TRANSPOSE"] == 1
         assert not written.open("mobile").unaccelerated()
