@@ -16,7 +16,7 @@ from .jetson import is_jetson
 from .machine import this_machine
 from .networks import EngineRefuses, open_variant
 from .progress import log
-from .samples import Deviations, stored_samples
+from .samples import Call, Deviations, stored_samples
 
 
 class Trial(msgspec.Struct):
@@ -76,7 +76,8 @@ def choose(
         if not afresh:
             return msgspec.json.decode(memo.read_bytes(), type=Choice)
 
-    trials = [afresh(variant) if afresh else try_variant(bundle, variant, threads) for variant in variants]
+    attempt = afresh or functools.partial(try_variant, bundle, stored_calls(bundle), threads)
+    trials = list(map(attempt, variants))
     passed = [trial for trial in trials if not trial.failure]
     if not passed:
         raise CheckFailed(f"{bundle.path} does not give PyTorch's answers here: {'; '.join(map(str, trials))}.")
@@ -90,8 +91,11 @@ def choose(
     return choice
 
 
-def try_variant(bundle: Bundle, variant: Variant, threads: int) -> Trial:
-    calls = [call for sample in stored_samples(bundle) for call in sample.calls]
+def stored_calls(bundle: Bundle) -> list[Call]:
+    return [call for sample in stored_samples(bundle) for call in sample.calls]
+
+
+def try_variant(bundle: Bundle, calls: list[Call], threads: int, variant: Variant) -> Trial:
     try:
         sessions = open_variant(variant, bundle.read, threads)
         deviations = Deviations().replay(sessions, calls)  # which also warms the engine up

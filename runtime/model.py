@@ -9,7 +9,7 @@ import numpy as np
 
 from .backends import BACKENDS
 from .bundle import Bundle, Variant
-from .choice import Choice, candidates, choose, try_variant
+from .choice import Choice, candidates, choose, stored_calls, try_variant
 from .errors import CheckFailed
 from .machine import thread_count
 from .networks import open_variant
@@ -89,10 +89,9 @@ def load(
     choice = choose(bundle, variants, threads)
     variant = next(variant for variant in variants if variant.name == choice.variant)
     sessions = open_variant(variant, bundle.read, threads)
-    rebuilt = any(
-        getattr(session, "is_new", False) for session in sessions.values()
-    )  # and so not the engine that passed
-    if rebuilt and (trial := try_variant(bundle, variant, threads)).failure:
+    # An engine that had to be built again is not the one that passed.
+    rebuilt = any(getattr(session, "is_new", False) for session in sessions.values())
+    if rebuilt and (trial := try_variant(bundle, stored_calls(bundle), threads, variant)).failure:
         raise CheckFailed(f"{bundle.path} does not give PyTorch's answers here: {trial}.")
     task = make_task(bundle.manifest.task, sessions, bundle.manifest.settings, settings)
     return Model(bundle, variant, choice, task, threads, bgr)

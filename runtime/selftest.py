@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from .bundle import Bundle, Variant
-from .choice import Choice, Trial, candidates, choose, try_variant
+from .choice import Choice, Trial, candidates, choose, stored_calls, try_variant
 from .errors import AlightError
 from .machine import thread_count
 from .model import load
@@ -27,7 +27,8 @@ def self_test(request: Request) -> Choice | Trial:
     bundle, threads = Bundle.open(request.bundle), thread_count(None)
     variants = candidates(bundle, request.backend, bundle.manifest.precision)
     if request.variant:
-        return try_variant(bundle, next(variant for variant in variants if variant.name == request.variant), threads)
+        variant = next(variant for variant in variants if variant.name == request.variant)
+        return try_variant(bundle, stored_calls(bundle), threads, variant)
     choice = choose(bundle, variants, threads, afresh=functools.partial(_tried_apart, request))
     model = load(request.bundle, request.backend, **request.served_with or {})  # as an application will
     if request.served_with is not None and (model.task.takes_several or not model.task.takes_video):
