@@ -74,7 +74,9 @@ def scene_rows(bundle: Path, examples: list[Any]) -> Iterator[dict[str, object]]
 
 
 def main() -> None:
-    examples = datasets.read_data(set_up(__doc__, ["val/A", "val/B", "val/label"]) / "val", "change")
+    examples = datasets.read_data(
+        set_up(__doc__, ["val/A", "val/B", "val/label"]) / "val", alight("validation.metrics").metric_for("change")
+    )
     announce("Exporting with the shipped plan")
     bundle = alight("export").export("change", FOLDER / "change.alight").path
     print_machine()

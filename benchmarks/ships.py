@@ -36,7 +36,7 @@ class Whole(torch.nn.Module):
 
 
 def rows(bundle: Path, weights: Path, data: Path) -> Iterator[dict[str, str]]:
-    taught, judged = datasets.own_split(datasets.read_data(data, "ships"))
+    taught, judged = datasets.own_split(datasets.read_data(data, alight("validation.metrics").metric_for("ships")))
     metric, spec = alight("validation.metrics").metric_for("ships"), alight("models").load_model("ships", weights)
     task = spec.task_on({})
     chips, feeds = ([task.prepare(item.paths) for item in part] for part in (judged, taught))

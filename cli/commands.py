@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 from . import boards, gallery
-from .options import BundlePath, Json, On, Original, Settings, Threads, Weights, parsed, sides
+from .options import BundlePath, Json, On, Original, OwnMetric, Settings, Threads, Weights, numbers, parsed, sides
 
 app = typer.Typer(
     help="Take PyTorch vision models to Jetsons and phones, and prove that they still give the same answers.",
@@ -31,9 +31,9 @@ def export(
     ],
     output: Annotated[Path | None, Option("--output", "-o", help="Default: MODEL.alight.")] = None,
     weights: Weights = None,
-    data: Annotated[Path | None, Option(help="A folder of samples to calibrate and validate on.")] = None,
+    data: Annotated[Path | None, Option(help="Samples to calibrate and validate on: a folder, or a data.yaml.")] = None,
     size: Annotated[
-        str | None, Option(help="The input of fire, or the tile of focus or change, as 320 or 640x384.")
+        str | None, Option(help="The input of fire or of your model, or the tile of focus or change: 320, 640x384.")
     ] = None,
     target: Annotated[list[str] | None, Option(help="jetson, mobile or cpu; repeat it. Default: all.")] = None,
     precision: Annotated[str, Option(help="auto, fp32, fp16 or int8.")] = "auto",
@@ -41,6 +41,14 @@ def export(
     plan: Annotated[Path | None, Option(help="A plan.json to use in place of calibration.")] = None,
     keep_float: Annotated[list[str] | None, Option(metavar="PATTERN", help="Layers to keep in float.")] = None,
     samples: Annotated[int, Option(help="How many of your samples the bundle keeps for self-tests.")] = 2,
+    mean: Annotated[str | None, Option(help="With --std, your model takes pictures: 0.485,0.456,0.406.")] = None,
+    std: Annotated[str | None, Option(help="The deviation of each channel, of pixels from 0 to 1.")] = None,
+    fit: Annotated[str | None, Option(help="stretch (the default), crop, pad or letterbox.")] = None,
+    crop: Annotated[float | None, Option(help="The share of the shorter side that a crop keeps, as 0.875.")] = None,
+    resample: Annotated[str | None, Option(help="bilinear (the default), bicubic or opencv.")] = None,
+    task: Annotated[str | None, Option(help="classification or segmentation.")] = None,
+    classes: Annotated[Path | None, Option(help="A text file with a class's name on each line.")] = None,
+    metric: OwnMetric = None,
 ) -> None:
     """Turn a PyTorch model into a validated bundle."""
     from ..export import export
@@ -58,6 +66,14 @@ def export(
         plan=plan,
         keep_float=keep_float or (),
         samples=samples,
+        metric=metric,
+        mean=numbers(mean),
+        std=numbers(std),
+        fit=fit,
+        crop=crop,
+        resample=resample,
+        task=task,
+        classes=classes,
     )
     display.report(report)
     display.say(f"Wrote {path}; its report is {path / 'report.html'}. Next: alight bench {shlex.quote(str(path))}")
@@ -69,6 +85,7 @@ def validate(
     data: Annotated[Path | None, Option(help="A folder of samples, with or without labels.")] = None,
     model: Original = None,
     weights: Weights = None,
+    metric: OwnMetric = None,
     html: Annotated[Path | None, Option(help="Also write the report as a page.")] = None,
     on: On = None,
     json: Json = False,
@@ -81,9 +98,9 @@ def validate(
     if on:
         from ..deploy import validate_on
 
-        report = validate_on(_without_pytorch(on, model, weights), bundle, data)
+        report = validate_on(_without_pytorch(on, model, weights, metric), bundle, data)
     else:
-        report = validate(bundle, data, model=model, weights=weights)
+        report = validate(bundle, data, model=model, weights=weights, metric=metric)
     if page:
         page.write_page(html, report)
     if json:
@@ -122,7 +139,7 @@ def bench(
 @app.command()
 def run(
     bundle: BundlePath,
-    inputs: Annotated[list[str], Argument(help="Images, folders, videos, a camera's number or a URL.")],
+    inputs: Annotated[list[str], Argument(help="Images, folders, videos, a camera's number, csi://0 or a URL.")],
     save: Annotated[Path | None, Option(help="A folder for the drawn results, or a file for one input.")] = None,
     backend: Annotated[str | None, Option(help="litert, onnxruntime or tensorrt. Default: the best here.")] = None,
     precision: Annotated[str | None, Option(help="fp32, fp16 or int8. Default: the bundle's choice.")] = None,
@@ -137,8 +154,7 @@ def run(
 
     model = load(bundle, backend, threads, precision=precision, **parsed(settings, load))
     print(f"Running {model.variant.name} on {model.backend}, threads={model.threads}.", file=sys.stderr)
-    for answer in run(model, inputs, save):
-        display.answer(answer, json)
+    display.answers(run(model, inputs, save), json)
 
 
 @app.command()
@@ -194,7 +210,9 @@ def demo(output: Annotated[Path, Option("--output", "-o", help="The bundle to wr
     display.say(f"Next: alight run {shlex.quote(str(path))} NEAR.jpg FAR.jpg --save fused.png")
 
 
-def _without_pytorch(host: str, model: str | None, weights: Path | None) -> str:
-    if model or weights:
-        raise typer.BadParameter("A board has no PyTorch, so --on takes neither --model nor --weights.")
+def _without_pytorch(host: str, *options: object) -> str:
+    if any(options):
+        raise typer.BadParameter(
+            "A board has neither PyTorch nor your code, so --on takes no --model, --weights or --metric."
+        )
     return host

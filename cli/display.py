@@ -1,41 +1,70 @@
 """Results as tables and as JSON, on standard output."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Generator, Iterable
+from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 import numpy as np
 
-from ..runtime import Bundle
+from ..runtime import Bundle, Outage
 from ..runtime.formats import encode_document
 from ..runtime.run import Answer
+from ..runtime.signals import uninterrupted
 
 if TYPE_CHECKING:
     from ..validation import Benchmark, Report
 
 
 def say(text: str) -> None:
+    print(_printable(text), flush=True)
+
+
+def _printable(text: str) -> str:
     """Users' names stay text: no control character reaches the terminal."""
-    print("".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text), flush=True)
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
 
 
 def as_json(document: Any) -> None:
     sys.stdout.buffer.write(encode_document(document))
 
 
-def answer(found: Answer, json: bool) -> None:
-    arrays, timings = found.result.summary(), found.result.timings
-    source = found.source.encode(errors="backslashreplace").decode()
-    if json:
-        line = {name: array.tolist() for name, array in arrays.items()}
-        about = {"source": source} | ({} if found.frame is None else {"frame": found.frame}) | {"timings": timings}
-        line = about | {f"output_{name}" if name in about else name: values for name, values in line.items()}
-        print(msgspec.json.encode(line).decode(), flush=True)
-    else:
-        place = source if found.frame is None else f"{source} frame {found.frame}"
-        shapes = ", ".join(f"{name} {np.shape(array)}" for name, array in arrays.items())
-        say(f"{place}: {shapes}; {sum(timings.values()):.1f} ms")
+def answers(found: Generator[Answer, None, None], json: bool) -> None:
+    with closing(found):
+        for answer in found:
+            whole_line(msgspec.json.encode(_fields(answer)).decode() if json else _printable(_sentence(answer)))
+
+
+def whole_line(text: str) -> None:
+    """Ctrl-C does not cut it short."""
+    left = memoryview(f"{text}\n".encode())
+    with uninterrupted():
+        while left:  # unbuffered, a write that a signal meets takes only a part
+            left = left[sys.stdout.buffer.write(left) :]
+        sys.stdout.buffer.flush()
+
+
+def _fields(answer: Answer) -> dict[str, Any]:
+    result, about = answer.result, {"source": _source(answer)}
+    if isinstance(result, Outage):
+        return about | {"event": "outage", "since": result.since}
+    stream = {"dropped": result.dropped, "outage": result.outage}
+    about |= {} if answer.frame is None else {"frame": answer.frame}
+    about |= {name: value for name, value in stream.items() if value} | {"timings": result.timings}
+    return about | {f"output_{k}" if k in about else k: array.tolist() for k, array in result.summary().items()}
+
+
+def _sentence(answer: Answer) -> str:
+    result, place = answer.result, _source(answer) + ("" if answer.frame is None else f" frame {answer.frame}")
+    if isinstance(result, Outage):
+        return f"{place}: outage"
+    dropped = f"; {result.dropped} frames dropped" if result.dropped else ""
+    return f"{place}: {result.headline()}; {sum(result.timings.values()):.1f} ms{dropped}"
+
+
+def _source(answer: Answer) -> str:
+    return answer.source.encode(errors="backslashreplace").decode()
 
 
 def records(rows: list[dict[str, Any]], json: bool) -> None:

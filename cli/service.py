@@ -12,7 +12,6 @@ if __name__ == "__main__":
     release, order = Path(sys.argv[1]).resolve(), json.loads(Path(sys.argv[2]).read_text())
     backend = json.loads((release / "release.json").read_text())["backend"]
     try:
-        for answer in run(load(release / "bundle", backend, **order["settings"]), [order["source"]]):
-            display.answer(answer, json=True)
+        display.answers(run(load(release / "bundle", backend, **order["settings"]), [order["source"]]), json=True)
     except AlightError as error:
         sys.exit(f"Error: {error}")

@@ -107,7 +107,7 @@ def checked(path: PathLike, serve: str | None = None, settings: dict[str, Any] =
     bundle = Bundle.open(path)
     bundle.verify()
     task = task_class(bundle.manifest.task)
-    if serve not in (None, "off") and (task.takes_several or not task.takes_video):
+    if serve not in (None, "off") and not task.takes_video:
         raise AlightError(f"{bundle.manifest.model} takes no video, so it cannot be served on a camera.")
     if settings and serve in (None, "off"):
         raise AlightError("--set is for the service, and does nothing without --serve.")

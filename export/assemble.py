@@ -21,6 +21,7 @@ from ..runtime.networks import open_variant
 from ..runtime.samples import Deviations, Sample
 from ..validation import probes
 from ..validation.engines import host_engine
+from ..validation.metrics import Metric
 from .targets import Encoded, Files, encoded
 
 PLAN = "plan.json"
@@ -30,6 +31,7 @@ REPORTS = ("report.json", "report.html")
 @dataclass(frozen=True)
 class Contents:
     spec: ModelSpec
+    metric: Metric
     models: Mapping[str, ir.Model]
     targets: list[str]
     precision: str
@@ -75,6 +77,7 @@ def assemble(folder: Path, contents: Contents) -> Bundle:
         settings=spec.settings,
         precision=contents.precision,
         max_drop=contents.max_drop,
+        metric=contents.metric.name,
         signatures={name: Signature(_described(call.inputs), _described(call.outputs)) for name, call in calls.items()},
         variants=variants,
         samples=list(samples),

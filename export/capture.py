@@ -15,6 +15,7 @@ from onnxscript.optimizer import optimize_ir
 from ..graph import output
 from ..models.spec import Network
 from ..runtime.errors import AlightError
+from .decompositions import decomposed
 
 OPSET = 20  # DeformConv needs 19, Gelu 20
 MOST_FOLDED = 2**26  # elements; by default a weight that is computed, as by weight_norm, would not become a constant
@@ -26,9 +27,8 @@ def capture(network: Network) -> ir.Model:
     example = tuple(torch.tensor(array) for array in network.example.values())
     try:
         with _quiet():
-            program = torch.onnx.export(
-                torch.export.export(network, example), opset_version=OPSET, optimize=False, verbose=False
-            )
+            traced = decomposed(torch.export.export(network, example))
+            program = torch.onnx.export(traced, opset_version=OPSET, optimize=False, verbose=False)
     except Exception as error:
         cause = str(error.__cause__ or error).strip().splitlines()[0]
         raise AlightError(f"PyTorch cannot export {type(network.module).__name__}: {cause}") from error

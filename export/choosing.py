@@ -19,7 +19,7 @@ class Chosen(NamedTuple):
 
 def choose_plan(contents: Contents, split: Split, given: Plan | None, keep_float: list[str]) -> Chosen:
     spec, budget = contents.spec, contents.max_drop
-    planner = Planner(spec, contents.models, contents.targets, split) if split.ranges else None
+    planner = Planner(contents, split) if split.ranges else None
     if planner and not planner.has_enough_samples():
         needed = 4 * planner.metric.fewest
         log.warning("Calibration takes about %d samples that show what the model looks for, and has fewer.", needed)

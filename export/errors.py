@@ -7,7 +7,7 @@ from ..runtime.errors import AlightError
 
 class Unsupported(AlightError):
     def __init__(self, target: str, node: ir.Node, cause: str) -> None:
+        self.target, self.layer = target, str(node.name)
         super().__init__(
-            f"The {target} target cannot take the operator {node.op_type} in the layer {node.name!r}: {cause}. "
-            "Choose other targets with --target."
+            f"The {target} target cannot take the operator {node.op_type} in the layer {node.name!r}: {cause}."
         )

@@ -5,15 +5,16 @@ import onnx_ir as ir
 
 from ..calibration.eligible import data_inputs
 from ..calibration.encoding import Encoding
-from ..graph import Builder, Layer, layers, moves_values, operand, output, serialise, tidy, weight
+from ..graph import Builder, Layer, layers, moves_values, operand, output, replaced, serialise, tidy, weight
 from ..graph.builder import supersede
+from ..graph.resizing import filters_as_products
 from ..runtime.quantization import Quantization
 
 WITH_WEIGHTS = {"Conv", "ConvTranspose", "Gemm", "MatMul"}
 
 
 def write_onnx(model: ir.Model, encoding: Encoding) -> bytes:
-    model = model.clone()
+    model = replaced(model, filters_as_products) if encoding.int8 else model.clone()
     quantiser = _Quantiser(encoding)
     for layer in layers(model.graph):
         node = layer.node

@@ -6,18 +6,19 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..calibration.peaks import note_peaks
 from ..calibration.plan import FORMAT, Plan
-from ..models import load_model
+from ..models import ModelLike, load_model
+from ..models.declaration import Declaration
 from ..runtime.bundle import PRECISIONS
 from ..runtime.errors import AlightError, CheckFailed
 from ..runtime.files import staged
 from ..runtime.formats import encode_document
 from ..runtime.progress import log, track
 from ..validation.data import Example, check_readable, fitting_labels, read_data, spread
-from ..validation.metrics import metric_for
+from ..validation.metrics import Scorer, metric_for
 from ..validation.page import write_page
 from ..validation.report import Report
 from ..validation.validate import PICTURES, judge
@@ -25,6 +26,7 @@ from .assemble import REPORTS, Contents, assemble, check_replaceable, wanted_var
 from .capture import capture
 from .choosing import Chosen, choose_plan
 from .passes import optimise
+from .refusals import naming_other_targets
 from .samples import own_samples, users_samples
 from .split import Split
 from .targets import TARGETS
@@ -47,7 +49,7 @@ class ExportFailed(CheckFailed):
 
 
 def export(
-    model: str,
+    model: ModelLike,
     output: PathLike | None = None,
     *,
     weights: PathLike | None = None,
@@ -59,35 +61,48 @@ def export(
     plan: PathLike | None = None,
     keep_float: Sequence[str] = (),
     samples: int = 2,
+    metric: Scorer | str | None = None,
+    **declared: Any,
 ) -> Exported:
-    """Export a built-in model or `file.py:function`. At most `samples` of the files in `data` go into the bundle.
+    """Export a built-in model, `file.py:function`, or `(module, example_inputs)`.
 
-    `size` is the input's side, or its width and height, for a model that takes any.
+    `size` is the input's side, or its width and height. At most `samples` of the files in `data` go into the bundle.
+    Your own model takes pictures if you declare `mean` and `std`, and perhaps `fit`, `crop`, `resample`, `task` and
+    `classes`.
     """
     chosen = [name for name in TARGETS if name in (targets or TARGETS)]
     _check_options(targets or chosen, precision, max_drop, samples, bool(plan or keep_float))
-    path = Path(output or f"{Path(model.rpartition(':')[0] or model).stem}.alight")
+    path = Path(output or f"{_stem(model)}.alight")
     check_replaceable(path)
-    spec = load_model(model, weights, (size, size) if isinstance(size, int) else size)
+    spec = load_model(model, weights, Declaration((size, size) if isinstance(size, int) else size, **declared))
     given = None if plan is None else Plan.read(Path(plan), spec.weights)
-    metric = metric_for(spec.task, spec.settings)
-    examples = [] if data is None else read_data(data, spec.task, spec.settings)
-    check_readable(Split.of(examples, metric).everything(), spec.task_on({}))
-    split = Split.of(fitting_labels(examples, metric, spec.sessions), metric)
+    measure = metric_for(spec.task, spec.settings, metric)
+    examples = [] if data is None else read_data(data, measure)
+    check_readable(Split.of(examples, measure).everything(), spec.task_on({}))
+    split = Split.of(fitting_labels(examples, measure, spec.sessions), measure)
     networks, plan_format = track(spec.networks.items(), "Capturing"), given.format if given else FORMAT
     models = {name: optimise(capture(network), plan_format) for name, network in networks}
-    contents = Contents(spec, models, chosen, precision, max_drop, own_samples(spec))
+    contents = Contents(spec, measure, models, chosen, precision, max_drop, own_samples(spec))
+    with naming_other_targets(contents):
+        return _write(path, contents, split, given, list(keep_float), samples, len(examples))
+
+
+def _write(
+    path: Path, contents: Contents, split: Split, given: Plan | None, keep_float: list[str], samples: int, total: int
+) -> Exported:
+    spec, chosen, precision = contents.spec, contents.targets, contents.precision
     if "jetson" in chosen and precision != "fp32":
         seen = contents.samples + users_samples(spec, spread(split.ranges, WATCHED), WATCHED)
-        for name, model_graph in models.items():
+        for name, model_graph in contents.models.items():
             note_peaks(model_graph, (call.inputs for sample in seen for call in sample.calls if call.network == name))
 
     found = Chosen(None)
     if precision in ("auto", "int8"):
-        if examples:  # the search takes the float graph for PyTorch
+        if total:  # the search takes the float graph for PyTorch
             with tempfile.TemporaryDirectory() as folder:
-                _require(judge(assemble(Path(folder), replace(contents, precision="fp32")), spec, []), path)
-        found = choose_plan(contents, split, given, list(keep_float))
+                floats = assemble(Path(folder), replace(contents, precision="fp32"))
+                _require(judge(floats, spec, contents.metric, []), path)
+        found = choose_plan(contents, split, given, keep_float)
     if (
         precision == "int8"
         and "jetson" in chosen
@@ -104,17 +119,23 @@ def export(
             log.warning("The bundle goes without %s. %s", ", ".join(map("/".join, sorted(lesser))), report.verdict)
             shutil.rmtree(draft)
             report = _build(draft, contents := replace(contents, left_out=lesser), unseen, PICTURES if samples else 0)
-        if not report.passed and precision == "auto" and not plan and _only_over_budget(report):
+        if not report.passed and precision == "auto" and not given and _only_over_budget(report):
             log.warning("INT8 misses the budget on unseen samples, so the bundle is float only. %s", report.verdict)
             shutil.rmtree(draft)
             report = _build(draft, replace(contents, plan=None), unseen, PICTURES if samples else 0)
         _require(report, path)
         check_replaceable(path)
     _failure_page(path).unlink(missing_ok=True)
-    if examples:
+    if total:
         message = "%d of your %d samples are in the bundle for self-tests, and %d are drawn in its report."
-        log.info(f"{message} --samples 0 keeps them out.", len(stored), len(examples), len(report.pictures))
+        log.info(f"{message} --samples 0 keeps them out.", len(stored), total, len(report.pictures))
     return Exported(path, report)
+
+
+def _stem(model: ModelLike) -> str:
+    if isinstance(model, str):
+        return Path(model.rpartition(":")[0] or model).stem
+    return type(model[0] if isinstance(model, tuple) else model).__name__.lower()
 
 
 def _check_options(targets: Sequence[str], precision: str, max_drop: float, samples: int, planned: bool) -> None:
@@ -141,7 +162,7 @@ def _without_jetson_int8(targets: list[str]) -> None:
 
 
 def _build(folder: Path, contents: Contents, examples: list[Example], pictures: int) -> Report:
-    report = judge(assemble(folder, contents), contents.spec, examples, pictures)
+    report = judge(assemble(folder, contents), contents.spec, contents.metric, examples, pictures)
     as_json, as_page = (folder / name for name in REPORTS)
     as_json.write_bytes(encode_document(report.without_pictures()))
     write_page(as_page, report)

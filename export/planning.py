@@ -1,16 +1,15 @@
 """Makes a plan from data, and measures it on the engines that will run it."""
 
+import functools
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
-import onnx_ir as ir
 from msgspec.structs import replace
 
 from ..calibration.calibrate import calibrate
 from ..calibration.plan import Evidence, LayerId, Plan
 from ..calibration.savings import time_saved
 from ..calibration.search import Run, search
-from ..models.spec import ModelSpec
 from ..runtime.backends import Sessions
 from ..runtime.machine import this_machine
 from ..runtime.networks import open_variant
@@ -19,8 +18,8 @@ from ..runtime.samples import Call, Deviations, recording
 from ..validation.data import Example, spread
 from ..validation.drop import Comparison
 from ..validation.engines import host_engine
-from ..validation.metrics import metric_for
 from ..validation.parity import Parity
+from .assemble import Contents
 from .samples import own_samples
 from .split import Split
 from .targets import Files
@@ -31,9 +30,9 @@ RANKING_SAMPLES, EVIDENCE_SAMPLES = 32, 128
 class Planner:
     """Its reference is the float graph, which export has already checked against PyTorch and which runs faster."""
 
-    def __init__(self, spec: ModelSpec, models: Mapping[str, ir.Model], targets: list[str], split: Split) -> None:
-        self.spec, self.models, self.split, self.metric = spec, models, split, metric_for(spec.task, spec.settings)
-        self.targets = targets
+    def __init__(self, contents: Contents, split: Split) -> None:
+        self.spec, self.models, self.metric, self.split = contents.spec, contents.models, contents.metric, split
+        self.targets = targets = contents.targets
         self._searched = [name for name in targets if name != "jetson"] or targets  # a Jetson may need more in float
         self._float = next(iter(self._open(None, self._searched[:1]).values()))
         self._task, self._answers = self.metric.task_on(self._float), {}
@@ -62,15 +61,15 @@ class Planner:
         return replace(plan, jetson_float=[":".join(key) for key in plan.int8_layers() if key not in chosen])
 
     def _search(self, plan: Plan, max_drop: float, targets: list[str]) -> set[LayerId]:
-        few = [
-            self._task.excerpt(self._task.prepare(item.inputs)) for item in spread(self.split.search, RANKING_SAMPLES)
-        ]
-        answers = [self._task(inputs) for inputs in few]
+        @functools.cache
+        def few() -> list[tuple[Sequence, object]]:
+            prepared = (self._task.prepare(item.inputs) for item in spread(self.split.search, RANKING_SAMPLES))
+            return [(inputs, self._task(inputs)) for inputs in map(self._task.excerpt, prepared)]
 
         def harm(chosen: Run) -> float:
             sessions = next(iter(self._open(plan.with_int8(set(chosen)), targets[:1]).values()))
             task, comparison = self.metric.task_on(sessions), Comparison(self.metric)
-            for inputs, answer in zip(few, answers, strict=True):
+            for inputs, answer in few():
                 comparison.add(task(inputs), answer, None)
             return _with_margin(comparison)
 

@@ -1,41 +1,47 @@
 """The models that Alight ships. Each is a folder whose `model.py` has a function `build(weights) -> ModelSpec`."""
 
-import functools
 import importlib
 import importlib.util
 import inspect
 import os
 import pkgutil
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ..runtime.errors import AlightError
+from .declaration import Declaration
 
 if TYPE_CHECKING:
+    from torch import nn
+
     from .recipe import Recipe
     from .spec import ModelSpec
 
 PathLike = str | os.PathLike[str]
+# A built-in model's name, `file.py:function`, or what such a function returns: a module, perhaps with example inputs.
+ModelLike: TypeAlias = "str | nn.Module | tuple[nn.Module, Any]"
+NOTHING = Declaration()
 
 
 def built_in() -> list[str]:
-    return sorted({module.name.replace("_", "-") for module in pkgutil.iter_modules(__path__) if module.ispkg})
+    folders = (module.name for module in pkgutil.iter_modules(__path__) if module.ispkg)
+    return sorted({name.replace("_", "-") for name in folders} - {"own"})
 
 
-def load_model(name: str, weights: PathLike | None = None, size: tuple[int, int] | None = None) -> "ModelSpec":
-    """`name` is a built-in model, or the user's own `file.py:function`. `size` is the input's width and height."""
+def load_model(model: ModelLike, weights: PathLike | None = None, declared: Declaration = NOTHING) -> "ModelSpec":
+    """Of `declared`, a built-in model takes the size at most."""
     path = _existing(weights)
-    if name in built_in():
-        build = importlib.import_module(_module(name, "model")).build
-    elif ":" in name:
+    if not isinstance(model, str) or ":" in model:
         from . import own
 
-        build = functools.partial(own.build, name)
-    else:
-        raise AlightError(f"There is no model {name!r}. Choose {', '.join(built_in())} or your own file.py:function.")
-    options: dict[str, Any] = {"size": size} if size else {}
-    if options.keys() - inspect.signature(build).parameters.keys():
-        raise AlightError(f"{name} has a fixed input size, and takes no --size.")
+        return own.build(model, path, declared)
+    if model not in built_in():
+        raise AlightError(f"There is no model {model!r}. Choose {', '.join(built_in())} or your own file.py:function.")
+    build = importlib.import_module(_module(model, "model")).build
+    options = {name: value for name, value in vars(declared).items() if value is not None}
+    if refused := options.keys() - ({"size"} & inspect.signature(build).parameters.keys()):
+        kind = "size" if min(refused) == "size" else "pipeline"
+        raise AlightError(f"{model} has a fixed input {kind}, and takes no --{min(refused)}.")
     return build(path, **options)
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,10 @@ class Network(nn.Module):
         self.eval()
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
-        return tuple(tensor for _, tensor in named_tensors(self.module(*inputs)))
+        return tuple(tensor for _, tensor in named_tensors(self.call(*inputs)))
+
+    def call(self, *inputs: Tensor) -> Any:
+        return self.module(*inputs)
 
     def session(self, inputs: Arrays) -> Arrays:
         with torch.no_grad():
@@ -80,6 +83,8 @@ def named_tensors(result: Any, name: str = "") -> Iterator[tuple[str, Tensor]]:
     elif isinstance(result, Mapping) or hasattr(result, "_asdict"):
         for key, item in (result if isinstance(result, Mapping) else result._asdict()).items():
             yield from named_tensors(item, f"{name}_{key}" if name else str(key))
+    elif is_dataclass(result):
+        yield from named_tensors({item.name: getattr(result, item.name) for item in fields(result)}, name)
     elif isinstance(result, (tuple, list)):
         for index, item in enumerate(result):
             yield from named_tensors(item, f"{name or 'output'}_{index}")

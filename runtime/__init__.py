@@ -3,5 +3,6 @@
 from .bundle import Bundle
 from .errors import AlightError, CheckFailed
 from .model import Model, load
+from .video import Outage
 
-__all__ = ["AlightError", "Bundle", "CheckFailed", "Model", "load"]
+__all__ = ["AlightError", "Bundle", "CheckFailed", "Model", "Outage", "load"]

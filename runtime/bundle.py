@@ -86,6 +86,7 @@ class Manifest(msgspec.Struct, kw_only=True):
     settings: dict[str, Any]
     precision: str  # the one to run, or "auto" to let the device choose
     max_drop: float
+    metric: str | None = None  # the name of the user's own, if the budget is in that
     signatures: dict[str, Signature]
     variants: list[Variant]
     samples: list[str]

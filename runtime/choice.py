@@ -68,13 +68,15 @@ def candidates(bundle: Bundle, backend: str | None, precision: str | None) -> li
 def choose(
     bundle: Bundle, variants: list[Variant], threads: int, afresh: Callable[[Variant], Trial] | None = None
 ) -> Choice:
-    """`afresh` is a way to try each variant, whatever is remembered."""
+    """`afresh` is a way to try each variant again. The earlier choice stays while it passes: timings waver."""
     engines = [(variant.name, backend_for(variant.target).version) for variant in variants]
     key = sha256(msgspec.json.encode([bundle.id, this_machine(), engines, threads]))
     memo = cache_folder() / "choices" / f"{key}.json"
+    earlier = None
     with contextlib.suppress(OSError, msgspec.DecodeError):
-        if not afresh:
-            return msgspec.json.decode(memo.read_bytes(), type=Choice)
+        earlier = msgspec.json.decode(memo.read_bytes(), type=Choice)
+    if earlier and not afresh:
+        return earlier
 
     attempt = afresh or functools.partial(try_variant, bundle, stored_calls(bundle), threads)
     trials = list(map(attempt, variants))
@@ -84,7 +86,8 @@ def choose(
     for trial in trials:
         if trial.failure:
             log.warning("Passing over a variant: %s.", trial)
-    choice = Choice(min(passed, key=lambda trial: trial.milliseconds).variant, trials)
+    kept = [trial for trial in passed if earlier and trial.variant == earlier.variant]
+    choice = Choice(min(kept or passed, key=lambda trial: trial.milliseconds).variant, trials)
     log.info("Chose %s for this machine (%s).", choice.variant, ", ".join(map(str, trials)))
     with contextlib.suppress(OSError):  # a read-only device chooses at every start
         write_file(memo, msgspec.json.encode(choice))

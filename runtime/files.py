@@ -44,6 +44,13 @@ def staged(path: Path) -> Iterator[Path]:
             draft.unlink(missing_ok=True)
 
 
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text("utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise AlightError(f"Cannot read {path} as UTF-8 text: {error}.") from error
+
+
 def write_file(path: Path, data: bytes) -> None:
     with staged(path) as draft:
         draft.write_bytes(data)

@@ -1,5 +1,6 @@
 """The one way in for pictures: files, Pillow images and arrays all become upright RGB."""
 
+import io
 import os
 import warnings
 from collections.abc import Iterator
@@ -19,7 +20,8 @@ ImageLike = str | os.PathLike[str] | np.ndarray | Image.Image
 SUFFIXES = {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".avif", ".ppm", ".pgm", ".gif"}
 UNREADABLE = {".heic", ".heif", ".jxl", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf"}
 PLANES_TAG, NO_DATA_TAG = 284, 42113  # of a TIFF
-MAX_SIDE = 32766  # the most that OpenCV warps; Pillow refuses more than 178 megapixels
+MAX_SIDE = 32766  # the most that OpenCV warps
+MAX_PIXELS = 178_000_000  # of a file
 
 
 def as_rgb(image: ImageLike, bgr: bool = False) -> np.ndarray:
@@ -36,6 +38,9 @@ def as_pixels(image: ImageLike, bgr: bool = False) -> np.ndarray:
         return _from_pillow(image.copy())
     if isinstance(image, (str, os.PathLike)):
         with opened(Path(image)) as file:
+            if file.width * file.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            _check_size(*file.size)
             return _from_deep_colour(Path(image), file) if _is_deep_colour(file) else _from_pillow(file)
     raise AlightError(f"An image is a path, a NumPy array or a Pillow image, not {type(image).__name__}.")
 
@@ -55,7 +60,9 @@ def opened(path: Path) -> Iterator[ImageFile.ImageFile]:
         raise AlightError(
             f"Cannot read the image {path}: it is empty, damaged or in no known format.{kinds}"
         ) from error
-    except (OSError, ValueError, SyntaxError, AlightError, Image.DecompressionBombError) as error:
+    except Image.DecompressionBombError as error:
+        raise AlightError(f"The image {path} is past the limit of {MAX_PIXELS // 10**6} megapixels.") from error
+    except (OSError, ValueError, SyntaxError, EOFError, AlightError) as error:
         cause = getattr(error, "strerror", None) or str(error).rstrip(".")
         raise AlightError(f"Cannot read the image {path}: {cause}.") from error
 
@@ -127,11 +134,26 @@ def _from_pillow(image: Image.Image) -> np.ndarray:
     ImageOps.exif_transpose(image, in_place=True)
     if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip
         return _from_array(np.asarray(image).clip(0, 65535).astype(np.uint16), bgr=False)
-    if image.mode in ("1", "LA"):
+    if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
+        image = _from_inks(image, profile)
+    elif image.mode in ("1", "LA"):
         image = image.convert("L")
     elif image.mode not in ("RGB", "L", "F"):
         image = image.convert("RGBA" if "transparency" in image.info else "RGB")
     return _from_array(np.asarray(image), bgr=False)
+
+
+def _from_inks(image: Image.Image, profile: bytes) -> Image.Image:
+    """Only the printer's profile tells which colours they make."""
+    from PIL import ImageCms
+
+    try:
+        return (
+            ImageCms.profileToProfile(image, io.BytesIO(profile), ImageCms.createProfile("sRGB"), outputMode="RGB")
+            or image
+        )
+    except ImageCms.PyCMSError as error:
+        raise AlightError(f"its CMYK colour profile is damaged ({error})") from error
 
 
 def _from_array(array: np.ndarray, bgr: bool) -> np.ndarray:

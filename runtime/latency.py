@@ -72,6 +72,6 @@ def _steps(task: Task[Any], sources: Sequence[Source], samples: Sequence[Inputs]
     for source in itertools.cycle(sources):
         if source.is_video:
             tracker = task.tracker()
-            yield from ((tracker, [frame]) for frame in Video(*source.locations))
+            yield from ((tracker, [frame]) for frame in Video(source.locations[0], reconnect=False))
         else:
             yield task.run, task.prepare(source.locations)

@@ -1,7 +1,8 @@
 """A loaded bundle: the object that applications call."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +16,9 @@ from .machine import thread_count
 from .networks import open_variant
 from .tasks import Inputs, Task, make_task
 from .timing import Stopwatch
-from .video import Video, VideoLike
+from .video import Frame, Outage, Video, VideoLike
+
+GAP = 1.0  # seconds of dropped frames, over which nothing is tracked
 
 
 @dataclass(frozen=True)
@@ -38,12 +41,51 @@ class Model:
     def __call__(self, *inputs: Any) -> Any:
         return self.answer(inputs, bgr=self.bgr)
 
-    def stream(self, frames: VideoLike | Iterable[Any]) -> Iterator[Any]:
-        """A result for each frame of a video, camera, URL or iterable of images, tracking from one to the next."""
+    def stream(
+        self,
+        frames: VideoLike | Iterable[Any],
+        *,
+        reconnect: bool = True,
+        on_outage: Callable[[Outage], object] | None = None,
+    ) -> Iterator[Any]:
+        """A result for each frame of a video, camera, URL or iterable of images, tracking from one to the next.
+
+        A live source serves its newest frame. If it is lost, `on_outage` is called and it is reconnected.
+        """
         if isinstance(frames, (str, os.PathLike, int)):
-            frames = Video(frames)
-        bgr, run = self.bgr and not isinstance(frames, Video), self.task.tracker()
-        return (self.answer(frame if isinstance(frame, tuple) else (frame,), run, bgr) for frame in frames)
+            frames = Video(frames, reconnect)
+        if not isinstance(frames, Video):
+            return self._stream_images(frames)
+
+        def results() -> Iterator[Any]:
+            for event, result in self.follow(frames):
+                if isinstance(event, Frame):
+                    yield result
+                elif on_outage:
+                    on_outage(event)
+
+        return results()
+
+    def follow(self, video: Video) -> Generator[tuple[Frame | Outage, Any], None, None]:
+        """Each frame with its result, and each outage with None. Tracking starts afresh after a gap."""
+        tracker = self.task.tracker()
+        with closing(video.events()) as events:
+            for event in events:
+                if isinstance(event, Outage):
+                    yield event, None
+                    continue
+                if event.outage or event.dropped > video.rate * GAP:
+                    tracker = self.task.tracker()
+                result = self.answer([event.pixels], tracker)
+                result.frame, result.dropped, result.outage = event.number, event.dropped, event.outage
+                yield event, result
+
+    def _stream_images(self, images: Iterable[Any]) -> Iterator[Any]:
+        tracker = self.task.tracker()
+        for number, image in enumerate(images):
+            result = self.answer(image if isinstance(image, tuple) else (image,), tracker, self.bgr)
+            result.frame = number
+            yield result
 
     def draw(self, result: Any, *inputs: Any) -> np.ndarray:
         """A new picture of `result` over its inputs, in the channel order that this model takes."""

@@ -2,18 +2,19 @@
 
 import contextlib
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from . import video
+from .ahead import ahead
 from .errors import AlightError
 from .files import check_not_replaced, write_arrays
 from .images import SUFFIXES
 from .model import Model
 from .progress import for_each, track
 from .sources import Source, find_sources
-from .tasks import Task
+from .tasks import Inputs, Task
 
 OTHER_FILES = {".json", ".geojson", ".gpkg", ".shp", ".csv", ".txt", ".npy"}  # which nobody means as a folder
 
@@ -21,26 +22,45 @@ OTHER_FILES = {".json", ".geojson", ".gpkg", ".shp", ".csv", ".txt", ".npy"}  # 
 class Answer(NamedTuple):
     source: str
     frame: int | None  # of a video
-    result: Any
+    result: Any  # or an Outage
 
 
 def run(
     model: Model, inputs: Iterable[video.VideoLike], save: str | os.PathLike[str] | None = None
-) -> Iterator[Answer]:
+) -> Generator[Answer, None, None]:
     """`save` is a folder, or a file for a single input. A bad file is reported, and raised once the others are done."""
     sources = find_sources(inputs, type(model.task))
     destinations = _destinations(sources, Path(save), model.task) if save else [None] * len(sources)
 
+    if any(video.is_camera(source.locations[0]) for source in sources[:-1]):
+        raise AlightError("A camera never ends, so nothing can come after it. Run one command for each camera.")
+
     def answers(job: tuple[Source, Path | None]) -> Iterator[Answer]:
-        return (_run_video if job[0].is_video else _run_file)(model, *job)
+        inputs = next(prepared)
+        return _run_video(model, *job) if job[0].is_video else _run_file(model, *job, inputs)
 
     description = None if any(source.is_video for source in sources) else "Running"  # a video has its own bar
-    yield from for_each(list(zip(sources, destinations, strict=True)), answers, description)
+    with contextlib.closing(_prepared(model.task, sources)) as prepared:
+        yield from for_each(list(zip(sources, destinations, strict=True)), answers, description)
 
 
-def _run_file(model: Model, source: Source, destination: Path | None) -> Iterator[Answer]:
+def _prepared(task: Task[Any], sources: list[Source]) -> Generator[Inputs | AlightError | None, None, None]:
+    """The next file is decoded while the last one runs. Not so a pair or a stack, which may fill the memory."""
+
+    def prepare(source: Source) -> Inputs | AlightError | None:
+        try:
+            return None if source.is_video else task.prepare(source.locations)
+        except AlightError as error:
+            return error
+
+    prepared = (prepare(source) for source in sources)
+    return prepared if task.takes_several else ahead(lambda _: prepared, 1)
+
+
+def _run_file(model: Model, source: Source, destination: Path | None, inputs: Any) -> Iterator[Answer]:
     try:
-        inputs = model.task.prepare(source.locations)
+        if isinstance(inputs, AlightError):
+            raise inputs
         result = model.answer(inputs)
     except AlightError as error:
         named = any(str(location) in str(error) for location in source.locations)
@@ -53,18 +73,25 @@ def _run_file(model: Model, source: Source, destination: Path | None) -> Iterato
 
 
 def _run_video(model: Model, source: Source, destination: Path | None) -> Iterator[Answer]:
-    frames, tracker = video.Video(*source.locations), model.task.tracker()
-    with video.video_writer(destination, frames.rate) if destination else contextlib.nullcontext() as write:
-        for index, frame in enumerate(track(frames, source.name.name, frames.length)):
-            result = model.answer([frame], tracker)
+    frames = video.Video(source.locations[0])
+    with (
+        video.video_writer(destination, frames.rate) if destination else contextlib.nullcontext() as write,
+        contextlib.closing(model.follow(frames)) as events,
+    ):
+        for event, result in track(events, source.name.name, frames.length):
+            if isinstance(event, video.Outage):
+                yield Answer(frames.name, None, event)
+                continue
             if write:
-                write(model.task.draw([frame], result))
-            yield Answer(frames.name, index, result)
+                write(model.task.draw([event.pixels], result))
+            yield Answer(frames.name, event.number, result)
 
 
 def _destinations(sources: list[Source], save: Path, task: Task[Any]) -> list[Path]:
     """One for each source. None is an input, and no two are the same."""
     endings = {".npz", *task.saves, *(SUFFIXES | video.SUFFIXES if task.draws else ())}
+    if not task.draws and any(source.is_video for source in sources):
+        raise AlightError("This model's results cannot be drawn into a video. --json prints them for each frame.")
     names_a_file = save.suffix.lower() in endings and not save.is_dir()
     if names_a_file and len(sources) == 1:
         chosen = [save]

@@ -31,7 +31,7 @@ def self_test(request: Request) -> Choice | Trial:
         return try_variant(bundle, stored_calls(bundle), threads, variant)
     choice = choose(bundle, variants, threads, afresh=functools.partial(_tried_apart, request))
     model = load(request.bundle, request.backend, **request.served_with or {})  # as an application will
-    if request.served_with is not None and (model.task.takes_several or not model.task.takes_video):
+    if request.served_with is not None and not model.task.takes_video:
         raise AlightError(f"{bundle.manifest.model} takes no video, and this name has a service. Add --serve off.")
     model(*stored_samples(bundle)[0].inputs)
     return choice

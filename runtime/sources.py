@@ -44,7 +44,7 @@ def _together(paths: list[Path], task: type[Task]) -> list[Source]:
 
 def _files(path: Path, suffixes: set[str]) -> dict[Path, Path]:
     if not path.exists():
-        raise AlightError(f"There is no file or folder at {path}.")
+        raise AlightError(f"There is no file or folder at {video.without_secrets(str(path))}.")
     if not path.is_dir():
         return {path: Path(path.name)}
     if not (files := find_files(path, suffixes)):

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from alight.export import export
 
-from . import fleet, tiny
+from . import fleet, own, tiny
 
 DATA = Path(os.environ.get("ALIGHT_TEST_DATA") or Path(__file__).parents[2] / "shared" / "data")
 
@@ -84,3 +84,15 @@ def tiny_bundle(tiny_export, tmp_path):
 def cold_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("ALIGHT_CACHE", str(tmp_path / "cache"))
     return tmp_path / "cache"
+
+
+@pytest.fixture(scope="session")
+def photos(tmp_path_factory):
+    return own.write_photos(tmp_path_factory.mktemp("photos"))
+
+
+@pytest.fixture(scope="session")
+def classifier_export(tmp_path_factory, photos):
+    """A user's classifier, which takes pictures."""
+    path, declared = tmp_path_factory.mktemp("bundles") / "colours.alight", {"task": "classification", **own.SCALING}
+    return export(f"{own.__file__}:classifier", path, data=photos, classes=list(own.COLOURS), **declared)

@@ -4,7 +4,8 @@ import os
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from ..models import built_in, load_model, weights_at_hand
+from ..models import ModelLike, built_in, load_model, weights_at_hand
+from ..models.declaration import Declaration
 from ..runtime.bundle import Bundle
 from ..runtime.errors import AlightError
 from ..runtime.progress import log
@@ -13,15 +14,16 @@ if TYPE_CHECKING:
     from ..models.spec import ModelSpec
 
 
-def original(bundle: Bundle, model: str | None, weights: str | os.PathLike[str] | None) -> "ModelSpec | None":
+def original(bundle: Bundle, model: "ModelLike | None", weights: str | os.PathLike[str] | None) -> "ModelSpec | None":
     """None if it is not at hand, unless `model` or `weights` name it. A bundle never makes Alight run a file."""
     manifest = bundle.manifest
-    if not model and manifest.model not in built_in():
+    if model is None and manifest.model not in built_in():
         if weights:
             raise AlightError(f"Name the model too: --model {manifest.model}.")
         return None
-    if model or weights:
-        spec = load_model(model or manifest.model, weights)
+    if model is not None or weights:
+        declared = Declaration.of_bundle(manifest.task, manifest.settings)
+        spec = load_model(manifest.model if model is None else model, weights, declared)
         if spec.weights != manifest.weights:
             raise AlightError(f"{bundle.path} was made from other weights than these. Are they random each time?")
         return spec

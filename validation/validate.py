@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from ..models import ModelLike
 from ..runtime.backends import MissingBackend, Sessions
 from ..runtime.bundle import Bundle, Variant
 from ..runtime.errors import AlightError
@@ -17,7 +18,7 @@ from ..runtime.samples import Call, recording, stored_samples
 from ..runtime.tasks import make_task
 from .data import Example, fitting_labels, own_split, read_data
 from .engines import host_engine
-from .metrics import metric_for
+from .metrics import Metric, Scorer, metric_for
 from .original import original
 from .parity import Parity
 from .pictures import WorstSamples
@@ -33,23 +34,32 @@ GROSS = 5  # budgets of disagreement with the reference, which confirm a drop th
 
 
 def validate(
-    path: PathLike, data: PathLike | None = None, *, model: str | None = None, weights: PathLike | None = None
+    path: PathLike,
+    data: PathLike | None = None,
+    *,
+    model: "ModelLike | None" = None,
+    weights: PathLike | None = None,
+    metric: Scorer | str | None = None,
 ) -> Report:
-    """`model` and `weights` are what export was given; a built-in model with its default weights needs neither."""
+    """`model`, `weights` and `metric` are what export was given; a built-in model as it ships needs none."""
     bundle = Bundle.open(path)
     bundle.verify()
-    rest, held_out = own_split([] if data is None else read_data(data, bundle.manifest.task, bundle.manifest.settings))
+    if data is not None and bundle.manifest.metric and metric is None:
+        raise AlightError(f"This bundle's budget is in {bundle.manifest.metric}, so --data needs that --metric too.")
+    measure = metric_for(bundle.manifest.task, bundle.manifest.settings, metric)
+    rest, held_out = own_split([] if data is None else read_data(data, measure))
     if held_out:
         log.info("Using the %d samples of the data's held-out split, and not the other %d.", len(held_out), len(rest))
     on_gpu = [variant for variant in bundle.manifest.variants if variant.target == "jetson"]
     if is_jetson() and on_gpu:  # what serves here; a missing GPU is then an error, and no mere note
         bundle = replace(bundle, manifest=msgspec.structs.replace(bundle.manifest, variants=on_gpu))
-    return judge(bundle, original(bundle, model, weights), held_out or rest)
+    return judge(bundle, original(bundle, model, weights), measure, held_out or rest)
 
 
-def judge(bundle: Bundle, spec: "ModelSpec | None", examples: list[Example], pictures: int = PICTURES) -> Report:
+def judge(
+    bundle: Bundle, spec: "ModelSpec | None", metric: Metric, examples: list[Example], pictures: int = PICTURES
+) -> Report:
     manifest, notes = bundle.manifest, []
-    metric = metric_for(manifest.task, manifest.settings)
     reports, parities, stored = {}, {}, stored_samples(bundle)
     for variant in manifest.variants:
         try:

@@ -1,19 +1,17 @@
 """Reads box labels in the YOLO layout: a text file for each image, and the classes' names in data.yaml."""
 
 import functools
-import re
 from collections.abc import Callable
 from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import yaml
 
 from ..runtime.errors import AlightError
+from ..runtime.files import read_text
 from ..runtime.progress import log
-
-PARTS = {"images", "train", "val", "valid", "validation", "test"}  # the folders within a data set
+from .splits import PARTS, descriptions, read_yaml
 
 
 class Objects(NamedTuple):
@@ -23,15 +21,15 @@ class Objects(NamedTuple):
 
 def read_names(folder: Path) -> tuple[Path, list[str]] | None:
     """From a YAML file with `names`, or a classes.txt: in this folder, or in the root of the set that it is part of."""
+    if folder.is_file():
+        return folder, _names(folder)
     folder = folder.absolute()
     roots = [
         folder,
         *(part.parent for part in takewhile(lambda p: p.name.casefold() in PARTS, [folder, folder.parent])),
     ]
     for root in roots:
-        files = [path for path in sorted(root.iterdir()) if path.suffix.lower() in (".yaml", ".yml") and path.is_file()]
-        named = [path for path in files if path.stem.casefold() == "data"]
-        named = named or [path for path in files if re.search(r"^names *:", _text(path), re.MULTILINE)]
+        named = descriptions(root)
         for pattern in ("classes.txt", "labels/classes.txt", "labels/*/classes.txt", "*/labels/classes.txt"):
             named = named or sorted(root.glob(pattern))
         if len({tuple(_names(path)) for path in named}) > 1:
@@ -75,22 +73,13 @@ def _label_folders(image: Path, listing: Callable[[Path], dict[str, Path]]) -> l
     return [labels / folder.relative_to(images), folder] if images and labels else [folder]
 
 
-def _text(path: Path) -> str:
-    try:
-        return path.read_text("utf-8-sig")
-    except (OSError, UnicodeError) as error:
-        raise AlightError(f"Cannot read {path} as UTF-8 text: {error}.") from error
-
-
 def _names(path: Path) -> list[str]:
     if path.suffix.lower() == ".txt":
-        names = [line for line in _text(path).splitlines() if line.strip()]
+        names = [line for line in read_text(path).splitlines() if line.strip()]
     else:
         try:
-            names = yaml.load(_text(path), yaml.BaseLoader)["names"]  # which leaves a class called "no" as text
+            names = read_yaml(path)["names"]
             names = [names[str(index)] for index in range(len(names))] if isinstance(names, dict) else names
-        except yaml.YAMLError as error:
-            raise AlightError(f"{path} is not valid YAML: {error}") from error
         except (KeyError, TypeError) as error:
             raise AlightError(f"{path} must give `names`: a list, or a map from 0, 1 and so on.") from error
     if not (names and isinstance(names, list) and all(isinstance(name, str) and name.strip() for name in names)):
@@ -102,7 +91,7 @@ def _names(path: Path) -> list[str]:
 
 def _objects(path: Path | None, names: list[str]) -> Objects:
     rows = []
-    for number, line in enumerate(_text(path).splitlines() if path else [], 1):
+    for number, line in enumerate(read_text(path).splitlines() if path else [], 1):
         try:
             rows += [_row(line.split(), names)] if line.strip() else []
         except ValueError as error:

@@ -83,7 +83,7 @@ def speed_rows(bundles: dict[int, Bundle], python: Path, photos: list[np.ndarray
 def accuracy_tables(bundle: Bundle, folder: Path) -> None:
     """Each variant on all the photos; then the first on those of each source, which the file names begin with."""
     metric = metric_for(bundle.manifest.task, bundle.manifest.settings)
-    examples, records = validation_data.read_data(folder, metric.task, metric.settings), {}
+    examples, records = validation_data.read_data(folder, metric), {}
     for name, sessions in opened(bundle).items():
         announce(f"Scoring {name}")
         records[name] = validation_data.labelled_records(examples, metric, sessions)

@@ -22,10 +22,12 @@ if TYPE_CHECKING:  # the name `alight` exists only once installed
     from export import export
     from runtime import images, load, machine, video
     from validation.data import read_data
+    from validation.metrics import metric_for
 else:
     from alight.export import export
     from alight.runtime import images, load, machine, video
     from alight.validation.data import read_data
+    from alight.validation.metrics import metric_for
 
 BUNDLES = ROOT / "build" / "hands"
 CLIP, REFERENCE = "video/asl_hand.25fps.mp4", "video/asl_hand.full.json"
@@ -63,7 +65,7 @@ def clip_rows(entrants: list[Entrant], data: Path) -> Iterator[Row]:
 
 def still_rows(entrants: list[Entrant], data: Path) -> Iterator[Row]:
     announce("Running on stills")
-    examples = read_data(data / "val", "hands")
+    examples = read_data(data / "val", metric_for("hands"))
     labels = [[hand.points for hand in example.label or []] for example in examples]
     outcomes = race(entrants, [images.as_rgb(example.paths[0]) for example in examples], max_hands=2, tracking=False)
     return rows(entrants, outcomes, lambda found: accuracy.on_stills(found, labels))

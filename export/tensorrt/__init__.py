@@ -5,6 +5,7 @@ import onnx_ir as ir
 from ...calibration.encoding import Encoding
 from ...graph import Builder, attribute, replaced, serialise, tidy
 from ...graph.lowering import transposed_convolution
+from ...graph.resizing import filters_as_products
 from ..errors import Unsupported
 from .half import compute_in_half, residual_streams, sensitive_nodes
 from .rounding import insert_rounding
@@ -12,7 +13,7 @@ from .uint8 import hold_bytes_as_floats
 
 
 def write_tensorrt(model: ir.Model, encoding: Encoding) -> bytes:
-    model = replaced(model, _strided_and_dilated).clone()
+    model = replaced(replaced(model, filters_as_products), _strided_and_dilated).clone()
     hold_bytes_as_floats(model.graph)
     _name_no_sampling_mode(model.graph)
     if encoding.half:

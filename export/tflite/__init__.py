@@ -8,11 +8,14 @@ from ...graph.lowering import lower
 from ..errors import Unsupported
 from .builtins import Refusal
 from .operators import OPERATORS
+from .ranks import in_four_dimensions, skip_reshapes
+from .shortcuts import shortcut
 from .writer import Writer
 
 
 def write_tflite(model: ir.Model, encoding: Encoding) -> bytes:
-    model = replaced(model, lower)
+    for rewrite in (lower, shortcut, in_four_dimensions, skip_reshapes):
+        model = replaced(model, rewrite)
     writer = Writer(model.graph, encoding)
     for layer in layers(model.graph):
         try:

@@ -16,6 +16,7 @@ from ...runtime.tasks.change.result import STRIDE
 from ...runtime.tasks.change.scenes import open_pair, read_window
 from ...validation.data import read_data, training_split
 from ...validation.masks import read_mask
+from ...validation.metrics import metric_for
 from ..recipe import Recipe
 from ..spec import ModelSpec
 from .augment import Pair, crop, pasted, photographed
@@ -34,12 +35,12 @@ class ChangeRecipe(Recipe):
 
     def __init__(self, data: Path, weights: Path | None) -> None:
         self.module, self.metadata = read_network(weights) if weights else ChangeNet(), {}
-        self.training, self.held_out = training_split(read_data(data, "change"))
+        self.training, self.held_out = training_split(read_data(data, metric_for("change")))
         if bare := [example for example in self.training + self.held_out if example.label is None]:
             raise AlightError(f"{bare[0].paths[0]} has no label. Masks go in label/, beside A/ and B/.")
         places, areas = [], []
         for index, example in enumerate(track(self.training, "Reading labels")):
-            mask = read_mask(example.label)
+            mask, _ = read_mask(example.label)
             places.append(np.insert(np.argwhere(mask[::SPACING, ::SPACING])[:, ::-1] * SPACING, 0, index, axis=1))
             areas.append(mask.size)
         self._changes = np.concatenate(places)  # pair, x, y
@@ -87,7 +88,7 @@ class ChangeRecipe(Recipe):
     def _read(self, index: int) -> Pair:
         example = self.training[index]
         before, after = read_window(open_pair(example.paths), np.s_[:, :])[0]
-        mask = read_mask(example.label)
+        mask, _ = read_mask(example.label)
         if mask.shape != before.shape[:2]:
             raise AlightError(f"The label {example.label} has another size than its pair.")
         return Pair(before, after, mask * np.uint8(255))

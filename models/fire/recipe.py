@@ -17,6 +17,7 @@ from ...runtime.progress import log
 from ...runtime.tasks.detection.boxes import cells
 from ...runtime.tasks.detection.letterbox import resized
 from ...validation.data import read_data, training_split
+from ...validation.metrics import metric_for
 from ...validation.yolo import read_names
 from ..recipe import Recipe
 from ..spec import ModelSpec
@@ -38,13 +39,15 @@ class FireRecipe(Recipe):
 
     def __init__(self, data: Path, weights: Path | None) -> None:
         start, known = read_detector(weights) if weights else (None, CLASSES)
-        source, self.classes = (data.is_dir() and read_names(data)) or (None, known)
+        source, self.classes = (data.exists() and read_names(data)) or (None, known)
         if source:
             log.info("The classes, from %s: %s.", source, ", ".join(self.classes))
         else:
             log.warning("No data.yaml or classes.txt names the classes, so they are: %s.", ", ".join(self.classes))
         self.metadata = {"classes": json.dumps(self.classes)}
-        self.training, self.held_out = training_split(read_data(data, "detection", {"classes": self.classes}))
+        self.training, self.held_out = training_split(
+            read_data(data, metric_for("detection", {"classes": self.classes}))
+        )
         for kind, examples in (("training", self.training), ("held-out", self.held_out)):
             if not any(example.label and len(example.label.classes) for example in examples):
                 raise AlightError(f"No {kind} image in {data} has a box. Labels are .txt files under labels/.")

@@ -15,6 +15,7 @@ from ...runtime.errors import AlightError
 from ...runtime.images import as_rgb, middle
 from ...runtime.tasks.focus.windows import CELL, MARGIN, PATCH
 from ...validation.data import read_data, spread, training_split
+from ...validation.metrics import metric_for
 from ..recipe import Recipe
 from ..spec import ModelSpec
 from .model import WEIGHTS, fusion, read_network
@@ -36,7 +37,7 @@ class FocusRecipe(Recipe):
     def __init__(self, data: Path, weights: Path | None) -> None:
         self.network = read_network(weights) if weights else _fresh(FocusNet(*self.widths))
         self.module, self.metadata = self.network, {}
-        training, held_out = training_split(read_data(data, "focus"))
+        training, held_out = training_split(read_data(data, metric_for("focus")))
         self.training, self.held_out = [item for item in training if len(item.paths) == 1], spread(held_out, JUDGED)
         if not self.training:
             raise AlightError(f"Training takes sharp photos, and {data} holds only stacks.")

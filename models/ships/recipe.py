@@ -15,7 +15,8 @@ from ...runtime.errors import AlightError
 from ...runtime.tasks.ships import Chip
 from ...runtime.tasks.ships.chips import MODALITIES, WORDS, identity_in, modality_in
 from ...runtime.tasks.ships.task import HEIGHT, WIDTH, network_inputs
-from ...validation.data import HELD_OUT, Example, read_data
+from ...validation.data import Example, read_data
+from ...validation.metrics import metric_for
 from ...validation.metrics.ships import DISTRACTOR, Sighting
 from ..recipe import Recipe
 from ..spec import ModelSpec
@@ -98,8 +99,8 @@ class ShipsRecipe(Recipe):
     def _ships_in(self, data: Path) -> list[list[Example]]:
         """A ship is known by its number; a pair also by the name that its two files share."""
         found = defaultdict(list)
-        for chip in read_data(data, "ships"):
-            if not chip.lies_in(*HELD_OUT):
+        for chip in read_data(data, metric_for("ships")):
+            if chip.split == "train":
                 name = identity_in(path := chip.paths[0]) or (self._paired and _unmarked(path))
                 if not name:
                     raise AlightError(f"{path} does not name its ship, as 0002_s05c1_RGB.tif does.")

@@ -9,7 +9,7 @@ import inspect
 import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import fields
 from numbers import Real
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
@@ -26,18 +26,23 @@ R = TypeVar("R")
 KEPT_SIDE = 640
 
 
-@dataclass(eq=False)
 class Result:
     """Parallel arrays in the input's own pixels, and the milliseconds that each stage took."""
 
-    timings: dict[str, float] = field(default_factory=dict, kw_only=True, repr=False)
+    timings: dict[str, float]
+    frame: int | None = None  # in a stream
+    dropped: int = 0  # frames of a live source that were passed over since the last result
+    outage: float = 0.0  # seconds for which it was lost since then
 
     def arrays(self) -> Arrays:
-        return {item.name: getattr(self, item.name) for item in fields(self) if not item.kw_only}
+        return {item.name: getattr(self, item.name) for item in fields(self) if not item.kw_only}  # pyright: ignore
 
     def summary(self) -> Arrays:
         """What is worth printing: all, unless it has a value for each pixel."""
         return self.arrays()
+
+    def headline(self) -> str:
+        return ", ".join(f"{name} {np.shape(array)}" for name, array in self.summary().items())
 
     def with_red_and_blue_swapped(self) -> "Result":
         """For a result that holds a picture."""
@@ -46,7 +51,7 @@ class Result:
 
 class Task(ABC, Generic[R]):
     draws: ClassVar[bool] = True
-    takes_video: ClassVar[bool] = True  # unless it takes several files at once
+    takes_video: ClassVar[bool] = True
     takes_several: ClassVar[bool] = False
     saves: ClassVar[tuple[str, ...]] = (".jpg", ".jpeg", ".png", ".webp")  # a saved result's endings, the usual first
     suffixes: ClassVar[set[str]] = SUFFIXES  # of the files that hold one sample

@@ -1,7 +1,7 @@
 """A user's own network: arrays in, shaped as the module takes them, and a dict of its outputs."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,20 +9,13 @@ import numpy as np
 from ..backends import Arrays, Sessions
 from ..errors import AlightError
 from ..timing import Stopwatch
-from . import Inputs, Task
+from . import Inputs, Result, Task
 
 
-class Tensors(dict[str, np.ndarray]):
+class Tensors(dict[str, np.ndarray], Result):
     """The module's outputs, in its order."""
 
-    timings: dict[str, float]
-
     def arrays(self) -> Arrays:
-        return self
-
-    summary = arrays
-
-    def with_red_and_blue_swapped(self) -> "Tensors":
         return self
 
 
@@ -40,6 +33,7 @@ class TensorsTask(Task[Tensors]):
         source = "Here"
         if len(inputs) == 1 and isinstance(inputs[0], (str, os.PathLike)):
             source, inputs = f"In {inputs[0]}", self._read(inputs[0])
+        inputs = list(self._flattened(inputs, list(self.inputs)))
         if len(inputs) != len(self.inputs):
             raise AlightError(f"{source} there are {len(inputs)} arrays; the model takes: {', '.join(self.inputs)}.")
         arrays = []
@@ -58,6 +52,23 @@ class TensorsTask(Task[Tensors]):
 
     def excerpt(self, inputs: Inputs) -> Inputs:
         return inputs
+
+    def _flattened(self, items: Sequence[Any], names: list[str]) -> Iterator[Any]:
+        """The arrays in tuples and dicts, in the module's order. Each takes the first of `names`."""
+        for item in items:
+            if isinstance(item, Mapping):
+                left = {str(key): value for key, value in item.items()}
+                while left:
+                    fitting = [key for key in left if names and f"_{key}_" in f"_{names[0]}_"]
+                    if not fitting:
+                        raise AlightError(f"The key {min(left)!r} fits none of the inputs: {', '.join(self.inputs)}.")
+                    key = max(fitting, key=lambda key: (names[0].endswith(key), len(key)))
+                    yield from self._flattened([left.pop(key)], names)
+            elif isinstance(item, (tuple, list)) and any(isinstance(x, Mapping) or hasattr(x, "shape") for x in item):
+                yield from self._flattened(item, names)
+            else:
+                del names[:1]
+                yield item
 
     def _read(self, path: str | os.PathLike[str]) -> Inputs:
         try:

@@ -192,6 +192,14 @@ REARRANGING = {
     "matmul_broadcast": lambda x: FIXED[8, 5].T @ x.transpose(2, 3),
     "conv_1d": Apply(lambda x, conv: conv(x.flatten(2)).relu(), nn.Conv1d(6, 4, 3, 2, 1, groups=2)),
     "reduce_dropping_axes": lambda x: x.amax(2) + x.sum(2),
+    "adaptive_pool_uneven": lambda x: F.adaptive_avg_pool2d(x, (4, 11)),
+    "resize_cubic": resize(scale_factor=2, mode="bicubic"),
+    "resize_cubic_corners": resize(size=(5, 13), mode="bicubic", align_corners=True),
+    "resize_by_no_whole_factor": resize(scale_factor=1.3, mode="bilinear"),
+    "resize_antialiased": resize(size=(4, 3), mode="bilinear", antialias=True),
+    "resize_1d": lambda x: F.interpolate(x.flatten(2), size=50, mode="linear"),
+    "roll": lambda x: x.roll((2, -3), (2, 3)),
+    "expanded_gate": lambda x: x * x.mean((2, 3), keepdim=True).sigmoid().expand_as(x),
     "scalar": lambda x: (x * x).mean(),
 }
 

@@ -6,7 +6,7 @@ import torchvision
 from alight.runtime import samples
 from torch import nn
 
-from .harness import TOLERANCES, assert_close, captured, noise, operators, written_in
+from .harness import TOLERANCES, Written, assert_close, captured, highest_rank, noise, operators, written_in
 
 pytestmark = pytest.mark.slow
 # Rounding errors add up over some fifty layers, and nothing has trained these weights to bear them.
@@ -29,3 +29,17 @@ def test_architecture(name):
             assert_close(written.open(variant)(inputs), expected, limit, f"{variant} {precision}")
         assert operators(written.content("mobile"))["TRANSPOSE"] == 1
         assert not written.open("mobile").unaccelerated()
+
+
+@pytest.mark.parametrize("name", ["shufflenet_v2_x0_5", "swin_t", "convnext_tiny", "lraspp_mobilenet_v3_large"])
+def test_a_phones_file_keeps_to_four_dimensions(name):
+    torch.manual_seed(0)
+    options = {"weights_backbone": None} if name.startswith("lraspp") else {}
+    module = torchvision.models.get_model(name, num_classes=10, **options)
+    for norm in (item for item in module.modules() if isinstance(item, nn.BatchNorm2d)):
+        norm.momentum = 1
+    module(torch.tensor(noise(8, 3, 64, 64, seed=1)))
+    model, inputs, expected = captured(module, noise(1, 3, 64, 64))
+    written = Written(model, targets=["mobile"])
+    assert_close(written.open("mobile")(inputs), expected, samples.TOLERANCES["fp32"])
+    assert highest_rank(written.content("mobile")) == 4

@@ -222,5 +222,4 @@ def test_a_blank_example_gives_way_to_noise_and_a_blank_answer_is_refused():
     assert spec.samples[0][0].std() > 0.2
     with pytest.raises(AlightError, match="no finite value"):
         describe("net", torch.nn.Threshold(2, torch.nan), [torch.rand(4)])
-    with pytest.raises(AlightError, match=r"bfloat16\. Call \.float\(\)"):
-        describe("net", torch.nn.ReLU(), [torch.rand(4).bfloat16()])
+    assert describe("net", torch.nn.ReLU(), [torch.rand(4).bfloat16()]).samples[0][0].dtype == "float32"

@@ -18,18 +18,16 @@ def in_a_layer(function):
     ("target", "function", "operator", "cause"),
     [
         ("mobile", lambda x: x.cumsum(1), "CumSum", "no builtin"),
-        ("mobile", lambda x: F.interpolate(x, scale_factor=2, mode="bicubic"), "Resize", "cubic"),
         ("mobile", lambda x: F.max_pool2d(x, 2, dilation=2), "MaxPool", "dilation"),
         ("mobile", lambda x: F.conv2d(x, x[..., :3, :3]), "Conv", "fixed float32 weights"),
         ("mobile", lambda x: x.long().abs(), "Abs", "int64"),
-        ("mobile", lambda x: x.view(2, 2, 3, 9, 8) > 0.5, "Greater", "4 dimensions"),
         ("mobile", lambda x: x.scatter(1, torch.eye(9, 8).long().expand(2, 1, 9, 8), -x[:, :1]), "ScatterElements", ""),
         ("jetson", lambda x: x.byte() + x.flip(1).byte(), "Add", "uint8"),
     ],
 )
 def test_an_operator_that_a_target_lacks(target, function, operator, cause):
     model, inputs, expected = in_a_layer(function)
-    with pytest.raises(AlightError, match=rf"{target} .* operator {operator} in the layer '1\.0.*{cause}.*--target"):
+    with pytest.raises(AlightError, match=rf"{target} .* operator {operator} in the layer '1\.0.*{cause}"):
         Written(model, targets=[target])
     Written(model, targets=["cpu"]).check(inputs, expected)
 

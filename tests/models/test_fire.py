@@ -89,7 +89,7 @@ def test_a_checkpoint_that_does_not_fit_is_named(tmp_path):
 @pytest.mark.slow
 def test_accuracy_on_photos_that_training_and_calibration_never_saw(bundle, fire_data):
     metric = metric_for("detection", bundle.manifest.settings)
-    examples = read_data(fire_data / "images/val", "detection", bundle.manifest.settings)
+    examples = read_data(fire_data / "images/val", metric)
 
     def map50(name):
         task = metric.task_on(sessions(bundle, name))

@@ -128,7 +128,7 @@ def test_missing_data_is_never_change(tmp_path, kind):
     task.save(tmp_path / "mask.tif", dates, found)
     with rasterio.open(tmp_path / "mask.tif") as file:
         np.testing.assert_array_equal(file.read_masks(1) > 0, valid)
-    np.testing.assert_array_equal(read_mask(tmp_path / "mask.tif"), valid)
+    np.testing.assert_array_equal(read_mask(tmp_path / "mask.tif"), [valid, valid])
 
 
 @pytest.mark.parametrize("placed", [True, False])

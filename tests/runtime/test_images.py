@@ -96,3 +96,41 @@ def test_folders_are_searched_at_any_depth_without_hidden_files_or_repeats(tmp_p
     (tmp_path / "a/latest").symlink_to(tmp_path)
     assert find_files(tmp_path) == [tmp_path / "a/c.webp", tmp_path / "b.JPG"]
     assert "1 photos are in a format that Alight does not read" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("mode", "kind", "options"),
+    [
+        ("P", "PNG", {}),
+        ("P", "GIF", {}),
+        ("P", "PNG", {"transparency": 200}),
+        ("CMYK", "TIFF", {}),
+        ("CMYK", "JPEG", {"quality": 100, "subsampling": 0}),
+        ("RGBA", "WEBP", {"lossless": True}),
+        ("RGB", "JPEG", {"quality": 100, "subsampling": 0, "progressive": True}),
+    ],
+)
+def test_every_colour_mode_gives_the_same_picture(mode, kind, options, tmp_path):
+    image = Image.fromarray(RGB).convert(mode, palette=Image.Palette.ADAPTIVE)
+    image.save(tmp_path / "صورة.Jpeg", kind, **options)
+    np.testing.assert_allclose(as_rgb(tmp_path / "صورة.Jpeg"), RGB.astype(int), atol=4 * (kind == "JPEG"))
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "WEBP", "TIFF"])
+@pytest.mark.parametrize("orientation", STORED)
+def test_exif_orientation_in_other_formats(kind, orientation, tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    Image.fromarray(STORED[orientation]).save(
+        tmp_path / "a", kind, exif=exif, lossless=True, subsampling=0, **({"quality": 100} if kind == "JPEG" else {})
+    )
+    np.testing.assert_allclose(as_rgb(tmp_path / "a"), RGB.astype(int), atol=4)
+
+
+@pytest.mark.parametrize(("width", "height", "limit"), [(20000, 20000, "178 megapixels"), (40000, 2, "on a side")])
+@pytest.mark.parametrize("pillows_limit", [Image.MAX_IMAGE_PIXELS, None])
+def test_a_huge_image_is_refused_by_its_header_alone(width, height, limit, pillows_limit, tmp_path, monkeypatch):
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", pillows_limit)
+    (tmp_path / "huge.ppm").write_text(f"P6 {width} {height} 255 ")
+    with pytest.raises(AlightError, match=f"huge.ppm.*{limit}"):
+        as_rgb(tmp_path / "huge.ppm")

@@ -1,4 +1,5 @@
 import os
+import struct
 from pathlib import Path
 
 import numpy as np
@@ -71,3 +72,35 @@ def test_an_interrupted_recording_keeps_its_frames(interruption, tmp_path):
 )
 def test_no_form_of_password_stays_in_a_sources_name(source, shown):
     assert without_secrets(source) == shown
+
+
+def turned(path, quarter_turns):
+    """As a phone marks a clip: by the matrix in its track's header."""
+    cos, sin = [(1, 0), (0, 1), (-1, 0), (0, -1)][quarter_turns]
+    content = bytearray(path.read_bytes())
+    struct.pack_into(">5i", content, content.rindex(b"tkhd") + 44, cos << 16, sin << 16, 0, -sin << 16, cos << 16)
+    path.write_bytes(content)
+    return path
+
+
+def write_marked(path):
+    """Black, but for its top left quarter."""
+    frame = np.zeros((48, 64, 3), np.uint8)
+    frame[:24, :32] = 255
+    with video_writer(path, 25) as append:
+        append(frame)
+    return frame
+
+
+@pytest.mark.parametrize("quarter_turns", range(4))
+def test_a_phones_clip_comes_upright(quarter_turns, tmp_path):
+    frame = write_marked(tmp_path / "clip.mov")
+    (found,) = Video(turned(tmp_path / "clip.mov", quarter_turns))
+    np.testing.assert_array_equal(found > 127, np.rot90(frame, -quarter_turns) > 127)
+
+
+def test_frames_of_another_size_are_not_lost_from_a_recording(tmp_path):
+    with video_writer(tmp_path / "clip.mp4", 25) as append:
+        for size in [(48, 64), (96, 32), (48, 64)]:
+            append(np.zeros((*size, 3), np.uint8))
+    assert len(list(Video(tmp_path / "clip.mp4"))) == 3

@@ -18,7 +18,7 @@ def read(folder, files, inside="."):
         if text is not None:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(text.encode())
-    return read_data(folder / inside, "detection", SETTINGS)
+    return read_data(folder / inside, metric_for("detection", SETTINGS))
 
 
 @pytest.mark.parametrize("inside", [".", "images", "images/val"])

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from alight.runtime import AlightError
 from alight.validation.data import read_data
+from alight.validation.metrics import metric_for
 
 KEYPOINTS = [10, 20, 2, 0, 0, 0, 40, 60, 1] + [0] * 54
 
@@ -19,7 +20,7 @@ def labelled(folder, file_name="images/Hand.jpg", files=("images/Hand.jpg", "ima
         "annotations": [{"image_id": 7, "keypoints": KEYPOINTS} | annotation],
     }
     (folder / "labels.JSON").write_text(json.dumps(document, indent=1), "utf-8-sig", newline="\r\n")
-    return {example.name: example.label for example in read_data(folder, "hands") if example.label}
+    return {example.name: example.label for example in read_data(folder, metric_for("hands")) if example.label}
 
 
 @pytest.mark.parametrize("name", ["images/Hand.jpg", "hand.JPG", "images\\Hand.jpg", "C:\\set\\images\\Hand.jpg"])
@@ -49,7 +50,7 @@ def test_labels_of_another_kind_or_cut_short_are_named(tmp_path):
         labelled(tmp_path, keypoints=[1] * 51)
     (tmp_path / "labels.JSON").write_text('{"images": [')
     with pytest.raises(AlightError, match=r"Cannot read the labels .*labels\.JSON"):
-        read_data(tmp_path, "hands")
+        read_data(tmp_path, metric_for("hands"))
 
 
 def test_other_json_in_the_folder_is_no_obstacle(tmp_path):

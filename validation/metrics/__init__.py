@@ -2,19 +2,22 @@
 
 import importlib
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
 from ...runtime.backends import Sessions
 from ...runtime.tasks import Task, make_task, task_class
 
+Scorer = Callable[[Any, Any, Path], float | None]
+
 
 class Metric(ABC):
-    description: ClassVar[str]
+    description: str
+    name: str | None = None  # of the user's own function
     fewest: ClassVar[int] = 5  # that show what the model looks for, to steer a search by
-    samples: ClassVar[int] = 128  # enough to tell a drop of one point from none
-    for_ranges: ClassVar[int] = 512  # beyond which samples add time and no knowledge
+    samples: int = 128  # enough to tell a drop of one point from none
+    for_ranges: int = 512  # beyond which samples add time and no knowledge
     overrides: ClassVar[dict[str, Any]] = {}  # of the task's settings, while it is judged
 
     def __init__(self, task: str, settings: Mapping[str, Any]) -> None:
@@ -34,6 +37,10 @@ class Metric(ABC):
         """By the first file of each sample."""
         return {}
 
+    def read_described(self, description: Path, folder: Path, files: list[Path]) -> dict[Path, Any]:
+        """Where the user named the set by its YAML file."""
+        return self.read_labels(folder, files)
+
     @abstractmethod
     def record(self, result: Any, reference: Any, label: Any | None) -> Any | None:
         """What `score` needs of one result, against the label or else PyTorch's result. None if that tells nothing."""
@@ -46,5 +53,9 @@ class Metric(ABC):
         return {}
 
 
-def metric_for(task: str, settings: Mapping[str, Any] | None = None) -> Metric:
-    return importlib.import_module(f".{task}", __name__).METRIC(task, settings or {})
+def metric_for(task: str, settings: Mapping[str, Any] | None = None, own: Scorer | str | None = None) -> Metric:
+    """`own` is the user's function, or its `file.py:function`."""
+    from .custom import CustomMetric
+
+    usual = importlib.import_module(f".{task}", __name__).METRIC(task, settings or {})
+    return usual if own is None else CustomMetric(usual, own)

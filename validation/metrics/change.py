@@ -20,13 +20,14 @@ class ChangeMetric(Metric):
 
     def record(self, result: Change, reference: Change, label: Path | None) -> np.ndarray | None:
         """Pixels that are rightly changed, wrongly changed, wrongly unchanged and rightly unchanged."""
-        truth = reference.mask if label is None else read_mask(label)
+        truth, known = (reference.mask, np.True_) if label is None else read_mask(label)
         if truth.shape != result.mask.shape:
             raise AlightError(f"The label {label} has another size than its pair.")
         if label is None and not (truth.any() or result.mask.any()):
             return None
-        truth, pixels = (truth, truth.size) if (valid := result.valid) is None else (truth & valid, valid.sum())
-        both, found, true = map(np.count_nonzero, (truth & result.mask, result.mask, truth))
+        counted = np.broadcast_to(known if (valid := result.valid) is None else known & valid, truth.shape)
+        truth, changed = truth & counted, result.mask & counted
+        both, found, true, pixels = map(np.count_nonzero, (truth & changed, changed, truth, counted))
         return np.array([both, found - both, true - both, pixels - found - true + both])
 
     def score(self, records: Sequence[np.ndarray]) -> float:

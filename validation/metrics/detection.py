@@ -33,6 +33,9 @@ class DetectionMetric(Metric):
     def read_labels(self, folder: Path, files: list[Path]) -> dict[Path, Objects]:
         return read_objects(folder, files, self.settings["classes"])
 
+    def read_described(self, description: Path, folder: Path, files: list[Path]) -> dict[Path, Objects]:
+        return self.read_labels(description, files)  # which has the classes' names
+
     def record(self, result: Detections, reference: Detections, label: Objects | None) -> Record | None:
         """Without a label, the truth is what PyTorch would show a user."""
         if label is None:

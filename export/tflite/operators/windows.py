@@ -14,6 +14,7 @@ from ....graph import (
     is_depthwise,
     is_weighted,
     operand,
+    output,
     shape,
     weight,
     window_pads,
@@ -106,33 +107,28 @@ def pooling(writer: Writer, layer: Layer) -> None:
 
 def resize(writer: Writer, layer: Layer) -> None:
     node = layer.node
-    before, after = shape(operand(node)), shape(layer.output)
-    scales = constant(node, 2, np.zeros(0))
+    if not (builtin := builtin_resize(node)):
+        raise Refusal("only the height and width of float32 are resized")
+    grid = writer.kept_grid(operand(node))
+    inputs = [writer.read(operand(node), NHWC, grid), writer.file.integers(shape(layer.output)[2:])]
+    writer.write(layer.output, NHWC, builtin[0], inputs, builtin[1], grid)
+
+
+def builtin_resize(node: ir.Node) -> tuple[str, Any] | None:
+    """Its name and options, if one gives the same values."""
+    before, after, scales = shape(operand(node)), shape(output(node)), constant(node, 2, np.zeros(0))
     if len(before) != 4 or before[:2] != after[:2] or attribute(node, "antialias"):
-        raise Refusal("only height and width are resized, without antialiasing")
-    mode, positions = (
-        attribute(node, "mode", "nearest"),
-        attribute(node, "coordinate_transformation_mode", "half_pixel"),
-    )
-    if (
-        mode == "linear"
-        and positions != "align_corners"
-        and scales.size
-        and not np.allclose(scales[-2:] * before[2:], after[2:])
-    ):
-        raise Refusal("its scale factor does not give a whole number of pixels, so give it a size")
+        return None
+    mode = attribute(node, "mode", "nearest")
+    positions = attribute(node, "coordinate_transformation_mode", "half_pixel")
     if positions == "pytorch_half_pixel" and min(after[2:]) > 1:
         positions = "half_pixel"
-    if mode == "linear" and positions in ("half_pixel", "align_corners", "asymmetric"):
-        options = schema.ResizeBilinearOptionsT(positions == "align_corners", positions == "half_pixel")
-        name = "RESIZE_BILINEAR"
-    elif (mode, positions, attribute(node, "nearest_mode")) == ("nearest", "asymmetric", "floor"):
-        name, options = "RESIZE_NEAREST_NEIGHBOR", schema.ResizeNearestNeighborOptionsT()
-    else:
-        raise Refusal(f"{mode} resizing with {positions} positions has no builtin form")
-    grid = writer.kept_grid(operand(node))
-    inputs = [writer.read(operand(node), NHWC, grid), writer.file.integers(after[2:])]
-    writer.write(layer.output, NHWC, name, inputs, options, grid)
+    whole = positions == "align_corners" or not scales.size or np.allclose(scales[-2:] * before[2:], after[2:])
+    if mode == "linear" and whole and positions in ("half_pixel", "align_corners", "asymmetric"):
+        return "RESIZE_BILINEAR", schema.ResizeBilinearOptionsT(positions == "align_corners", positions == "half_pixel")
+    if (mode, positions, attribute(node, "nearest_mode")) == ("nearest", "asymmetric", "floor"):
+        return "RESIZE_NEAREST_NEIGHBOR", schema.ResizeNearestNeighborOptionsT()
+    return None
 
 
 def _parameters(writer: Writer, layer: Layer, order: tuple[int, ...]) -> list[Tensor]:

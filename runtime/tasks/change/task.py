@@ -24,7 +24,7 @@ SHOWN = ("auto", "overlay", "mask", "probability")
 
 
 class ChangeTask(Task[Change]):
-    takes_several = True
+    takes_several, takes_video = True, False
     saves = (".png", ".jpg", ".jpeg", ".webp", *TIFFS, ".geojson")
     samples_in = staticmethod(find_pairs)
 

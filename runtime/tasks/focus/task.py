@@ -37,7 +37,7 @@ class Fusion(Result):
 
 
 class FocusTask(Task[Fusion]):
-    takes_several = True
+    takes_several, takes_video = True, False
     saves = (".png", ".tif", ".tiff")
     samples_in = staticmethod(find_stacks)
 
