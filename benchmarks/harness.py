@@ -1,6 +1,7 @@
-"""What the benchmarks share: their argument, one core, child processes, timing and Markdown."""
+"""What the benchmarks share: their argument, child processes, timing and Markdown."""
 
 import argparse
+import hashlib
 import os
 import statistics
 import subprocess
@@ -28,16 +29,17 @@ def print_machine() -> None:
     print(f"{host}; Python {host.python}, {versions(sys.executable, ['ai-edge-litert', 'onnxruntime', 'torch'])}.")
 
 
-def set_up(description: str | None, folders: Sequence[str]) -> Path:
-    """Returns the data folder. From here on, this process and its children share one core and send no telemetry."""
-    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--data", type=Path, required=True, help=f"the folder that holds {', '.join(folders)}")
-    data = parser.parse_args().data.resolve()
-    if missing := [f"{name}/" for name in folders if not (data / name).is_dir()]:
-        parser.error(f"{data} has no {' or '.join(missing)}")
+def arguments(description: str | None) -> argparse.ArgumentParser:
+    """From here on, this process and its children send no telemetry."""
     os.environ.update(PEER_ENVIRONMENT)
-    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    return data
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--data", type=Path, required=True, help="with hands/, fire/, focus/, change/ and ships/")
+    return parser
+
+
+def digest(paths: Iterable[Path], text: str = "") -> str:
+    """A short name for the files' contents and the text, so that nothing stale comes from a cache."""
+    return hashlib.sha256(b"".join([text.encode(), *(path.read_bytes() for path in paths)])).hexdigest()[:12]
 
 
 def take_turns(calls: Sequence[Callable[[], object]], rounds: int = 30) -> list[float]:

@@ -208,6 +208,7 @@ LOWERINGS = {
     "Gemm": general_product,
     "HardSigmoid": hard_sigmoid,
     "InstanceNormalization": normalise,
+    "IsNaN": lambda node, build: build("Not", build("Equal", operand(node), operand(node))),
     "LayerNormalization": normalise,
     "MatMul": vector_product,
     "Mish": mish,

@@ -1,5 +1,6 @@
 """A bundle on disk: its manifest, and its files, each checked against its hash as it is read."""
 
+import contextlib
 import os
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -8,12 +9,13 @@ from typing import Any
 import msgspec
 
 from .errors import AlightError
-from .files import sha256
+from .files import cache_folder, sha256, write_file
 from .formats import read_document
 from .quantization import Quantization
 
 FORMAT = 1
 MANIFEST = "manifest.json"
+LARGE = 8 << 20  # bytes
 PRECISIONS = ("fp32", "fp16", "int8")
 
 
@@ -132,9 +134,17 @@ class Bundle:
             raise self.damaged(f"{name} does not match its hash")
         return data
 
-    def verify(self) -> None:
-        for name in self.manifest.files:
-            self.read(name)
+    def verify(self, trusting: bool = False) -> None:
+        """`trusting` passes over a large file that has matched its hash before, and has not been touched since."""
+        for name, digest in self.manifest.files.items():
+            state = (self.path / name).stat()
+            facts = f"{digest} {state.st_dev} {state.st_ino} {state.st_size} {state.st_mtime_ns} {state.st_ctime_ns}"
+            mark = cache_folder() / "verified" / sha256(facts.encode()) if trusting and state.st_size >= LARGE else None
+            if not (mark and os.path.exists(mark)):  # noqa: PTH110 (which takes an unreadable cache for an empty one)
+                self.read(name)
+                with contextlib.suppress(OSError):
+                    if mark:
+                        write_file(mark, b"")
 
     def size(self, variant: Variant) -> int:
         return sum((self.path / file).stat().st_size for file in variant.files)

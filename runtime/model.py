@@ -126,7 +126,7 @@ def load(
     """
     threads = thread_count(threads)
     bundle = Bundle.open(path)
-    bundle.verify()
+    bundle.verify(trusting=True)  # what it serves from is hashed again as it is read
     variants = candidates(bundle, backend, precision or bundle.manifest.precision)
     choice = choose(bundle, variants, threads)
     variant = next(variant for variant in variants if variant.name == choice.variant)

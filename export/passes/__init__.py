@@ -4,6 +4,7 @@ import onnx_ir as ir
 
 from ...calibration.plan import FORMAT
 from ...graph import tidy
+from .attention_mask import drop_idle_masks
 from .batch_norm import fold_batch_norm
 from .ceil_mode import pad_for_ceil_mode
 from .dead_channels import remove_dead_channels
@@ -19,6 +20,7 @@ PASSES = [
     pad_for_ceil_mode,
     separate_group_channels,
     slice_for_split,
+    drop_idle_masks,
     fold_batch_norm,
     dequantize_pixels,
     resize_after_convolution,

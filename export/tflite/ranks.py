@@ -30,7 +30,7 @@ def in_four_dimensions(node: ir.Node, build: Builder) -> ir.Value | None:
         reduced = [axis in axes % len(sizes[0]) for axis in range(len(sizes[0]))]
         runs = _runs(sizes[0], reduced)
         axes = [index for index, run in enumerate(runs) if reduced[run[0]]]
-        found = build(kind, _merged(build, values[0], runs), axes) if axes else None
+        found = build(kind, _merged(build, values[0], runs), axes) if axes else values[0]
     elif kind in ALONG_AN_AXIS and not (kind == "Gather" and len(sizes[1]) > 1):
         axis = attribute(node, "axis", ALONG_AN_AXIS[kind]) % len(sizes[0])
         data, rest = (values[:1], values[1:]) if kind == "Gather" else (values, [])
@@ -39,7 +39,7 @@ def in_four_dimensions(node: ir.Node, build: Builder) -> ir.Value | None:
         found = _sliced(build, node)
     else:
         return None
-    return found and build("Reshape", found, sizes[-1])
+    return build("Reshape", found, sizes[-1])
 
 
 def skip_reshapes(node: ir.Node, build: Builder) -> ir.Value | None:

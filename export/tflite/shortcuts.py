@@ -3,7 +3,7 @@
 import numpy as np
 import onnx_ir as ir
 
-from ...graph import Builder, attribute, constant, operand, output, shape
+from ...graph import Builder, attribute, bias, constant, is_weighted, operand, output, shape, weight
 from ...graph.resizing import resize_as_products
 from .operators.windows import builtin_resize
 
@@ -35,7 +35,23 @@ def without_expansion(node: ir.Node, build: Builder) -> ir.Value | None:
     return None
 
 
+def sum_by_way_of_depthwise(node: ir.Node, build: Builder) -> ir.Value | None:
+    """A network's last convolution, where each input channel feeds one of a few outputs, as `few_outputs` leaves it."""
+    if not is_weighted(node) or [user.op_type for user in output(node).consumers()] != ["Identity"]:
+        return None
+    kernel = weight(node)
+    feeds = kernel.any((2, 3), keepdims=True)
+    if attribute(node, "group", 1) > 1 or kernel[0, 0].size == 1 or not 1 < len(kernel) < len(kernel[0]):
+        return None
+    if feeds.sum(0).max() > 1:
+        return None
+    options = {name: item for name, item in node.attributes.items() if name != "group"}
+    filtered = build("Conv", operand(node), kernel.sum(0)[:, None], group=kernel.shape[1], **options)
+    return build("Conv", filtered, feeds.astype(np.float32), bias(node))
+
+
 SHORTCUTS = {
+    "Conv": sum_by_way_of_depthwise,
     "Gather": gather_as_slices,
     "Resize": lambda node, build: None if builtin_resize(node) else resize_as_products(node, build),
     **dict.fromkeys(("Mul", "Div", "Sub"), without_expansion),

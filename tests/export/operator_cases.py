@@ -198,7 +198,12 @@ REARRANGING = {
     "resize_by_no_whole_factor": resize(scale_factor=1.3, mode="bilinear"),
     "resize_antialiased": resize(size=(4, 3), mode="bilinear", antialias=True),
     "resize_1d": lambda x: F.interpolate(x.flatten(2), size=50, mode="linear"),
-    "roll": lambda x: x.roll((2, -3), (2, 3)),
+    "attention_fixed_mask": lambda x: F.scaled_dot_product_attention(x, x, x, torch.ones(9, 9).tril().bool()),
+    "attention_idle_mask": lambda x: F.scaled_dot_product_attention(x, x, x, torch.ones(9, 9).bool()),
+    "attention_blind_row": lambda x: F.scaled_dot_product_attention(x, x, x, torch.ones(9, 9).tril(-1).bool()),
+    "irreducible_five_dimensions": lambda x: (
+        x.view(2, 2, 3, 9, 8) - FIXED[2, 6, 9, 8].view(2, 2, 3, 9, 8)[:, :1, :, :1]
+    ),
     "expanded_gate": lambda x: x * x.mean((2, 3), keepdim=True).sigmoid().expand_as(x),
     "scalar": lambda x: (x * x).mean(),
 }

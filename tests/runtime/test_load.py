@@ -1,13 +1,14 @@
 """Opening bundles, sound and damaged, and choosing the variant that serves."""
 
 import logging
+import os
 import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from alight.runtime import AlightError, load
+from alight.runtime import AlightError, Bundle, load
 from alight.runtime.backends.litert import LiteRTSession
 
 from .. import tiny
@@ -130,3 +131,16 @@ def test_threads_share_a_model_and_own_their_results(backend, tiny_bundle):
 def test_inputs_of_another_shape_are_named(tiny_bundle):
     with pytest.raises(AlightError, match=r"'image' is float32 \(3, 32, 32\); the model takes float32 \(1, 3,"):
         load(tiny_bundle)(tiny.sample(0)[0])
+
+
+def test_a_large_file_is_hashed_again_only_once_it_has_changed(tiny_bundle, cold_cache, monkeypatch):
+    monkeypatch.setattr("alight.runtime.bundle.LARGE", 0)
+    load(tiny_bundle, "litert")
+    read, names = Bundle.read, []
+    monkeypatch.setattr(Bundle, "read", lambda self, name: (names.append(name), read(self, name))[1])
+    assert load(tiny_bundle, "litert").variant.files == names
+    file, state = tiny_bundle / "jetson/network.fp32.onnx", (tiny_bundle / "jetson/network.fp32.onnx").stat()
+    file.write_bytes(file.read_bytes()[::-1])
+    os.utime(file, ns=(state.st_atime_ns, state.st_mtime_ns))
+    with pytest.raises(AlightError, match="does not match its hash"):
+        load(tiny_bundle, "litert")

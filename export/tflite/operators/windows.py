@@ -24,6 +24,7 @@ from ..file import schema
 from ..layouts import NHWC, plain
 from ..writer import Writer
 from .arithmetic import activation
+from .packing import packed_weights, pixels_at_once
 
 FEW_CHANNELS = 32
 
@@ -33,6 +34,9 @@ def convolution(writer: Writer, layer: Layer) -> None:
     if not is_weighted(node):
         raise Refusal("only 1-D and 2-D convolutions with fixed float32 weights are written")
     x = writer.read(operand(node), NHWC, writer.grid(layer, operand(node)))
+    if x.grid and (count := pixels_at_once(node)):
+        _packed_convolution(writer, layer, x, count)
+        return
     dilations = attribute(node, "dilations", (1, 1))
     x, window = _window(writer, layer, x, weight(node).shape[2:])
     window |= {"dilationHFactor": dilations[0], "dilationWFactor": dilations[1]}
@@ -45,6 +49,26 @@ def convolution(writer: Writer, layer: Layer) -> None:
     else:
         name, order, options = "CONV_2D", NHWC, schema.Conv2DOptionsT(**window)
     writer.write(layer.output, NHWC, name, [x, *_parameters(writer, layer, order)], options, writer.grid(layer))
+
+
+def _packed_convolution(writer: Writer, layer: Layer, x: Tensor, count: int) -> None:
+    node, file, found = layer.node, writer.file, writer.encoding.weights[layer.name]
+    (top, left), (bottom, _) = window_pads(node, weight(node).shape[2:]).tolist()
+    values, (batch, outputs, height, width) = packed_weights(node, found.values, count, left), shape(layer.output)
+    taps = width // count - 1 + values.shape[2]
+    right = taps * values.shape[3] // x.shape[3] - left - x.shape[2]
+    if top or bottom or left or right:
+        x = _padded(writer, x, np.array([(0, 0), (top, bottom), (left, right), (0, 0)]), [])
+    inputs = [
+        writer.reshape(x, (*x.shape[:2], taps, values.shape[3])),
+        file.quantise(file.constant(values), np.tile(found.scales, count)),
+        file.quantise(file.constant(np.tile(found.bias, count)), np.tile(found.bias_scales, count)),
+    ]
+    options = schema.Conv2DOptionsT(schema.Padding.VALID, 1, attribute(node, "strides", (1, 1))[0], activation(layer))
+    grid, sizes = writer.grid(layer), (batch, height, width, outputs)
+    result = file.tensor(f"{layer.output.name}:packed", (batch, height, width // count, len(values)), np.int8, grid)
+    file.operator("CONV_2D", inputs, result, options)
+    writer.write(layer.output, NHWC, "RESHAPE", [result, file.integers(sizes)], grid=grid)
 
 
 def transposed_convolution(writer: Writer, layer: Layer) -> None:

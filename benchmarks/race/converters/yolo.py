@@ -1,19 +1,16 @@
-"""Writes YOLO11n as ONNX, in Ultralytics' own environment: `python -m NAME CROPS OUTPUT`.
+"""Writes YOLO11n as ONNX, in Ultralytics' own environment. Its weights are random, so it serves for timing alone."""
 
-Its weights are random, so the file serves for timing alone.
-"""
-
-import sys
 from importlib import import_module
+from pathlib import Path
 
 import numpy as np
 import torch
 
-from ..quantisers.converters import as_floats
+from . import Feed, serve
 
 
-def main(crops: str, output: str) -> None:
-    pictures = torch.from_numpy(np.concatenate([as_floats(crop) for crop in np.load(crops)[:4]]))
+def convert(folder: Path, feeds: list[Feed], setting: str, output: Path) -> None:
+    pictures = torch.from_numpy(np.concatenate([feed["image"] for feed in feeds[:4]]))
     torch.manual_seed(0)
     model = import_module("ultralytics.nn.tasks").DetectionModel("yolo11n.yaml", nc=2, verbose=False)
     for layer in model.modules():  # real statistics, or the values would dwindle to slow denormals
@@ -27,4 +24,4 @@ def main(crops: str, output: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    serve(convert)

@@ -1,1 +1,0 @@
-"""`fire` beside YOLO11n."""

@@ -1,1 +1,0 @@
-"""Compares the hand pipelines with MediaPipe, and measures what they cost to start and to export."""

@@ -1,1 +1,0 @@
-"""Compares Alight's INT8 landmark networks with those of stock quantisers."""
