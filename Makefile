@@ -1,6 +1,7 @@
 # Each target installs what it needs into .venv. It takes Python 3.10 or later and a C++ compiler.
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 INSTALLED := .venv/installed
 
 .PHONY: demo test test-slow lint gpu-check board-check
@@ -9,10 +10,10 @@ demo: $(INSTALLED)
 	$(BIN)/alight demo
 
 test: $(INSTALLED)
-	$(BIN)/pytest
+	$(PYTEST)
 
 test-slow: $(INSTALLED)
-	$(BIN)/pytest -m slow
+	$(PYTEST) -m slow
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

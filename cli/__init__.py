@@ -2,36 +2,32 @@
 
 import logging
 import os
+import re
 import signal
 import sys
 
 from .commands import app
-
-EXPORT_EXTRA = {
-    "torch",
-    "torchvision",
-    "onnx",
-    "onnx_ir",
-    "onnxscript",
-    "jinja2",
-    "huggingface_hub",
-    "scipy",
-    "skimage",
-}
+from .secrets import Discreet
 
 
 def main() -> None:
+    if secret := [argument for argument in sys.argv[1:] if ":" in argument and re.search("[@=?]", argument)]:
+        sys.stderr = Discreet(sys.stderr, secret)
     handler = logging.StreamHandler()
     logging.getLogger("alight").addHandler(handler)
     logging.getLogger("alight").setLevel(logging.INFO)
     logging.getLogger("alight").propagate = False
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))  # so that drafts are cleared away
+    for number in (signal.SIGTERM, signal.SIGHUP):  # so that recordings are ended, and drafts cleared away
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
     try:
         app()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except ModuleNotFoundError as error:
-        if error.name not in EXPORT_EXTRA:
+        from ..deploy.doctor import EXTRAS
+
+        if error.name not in EXTRAS["export"]:
             raise
         _stop(f"This needs the export extra ({error}). In Alight's checkout, run: pip install '.[export]'", 2)
     except OSError as error:

@@ -47,7 +47,7 @@ def search(
 ) -> None:
     """Find the chips that are most like one."""
     from ..runtime import load
-    from ..runtime.files import check_not_replaced
+    from ..runtime.destinations import check_not_replaced
     from ..runtime.gallery import Gallery
     from ..runtime.images import write_image
     from . import display

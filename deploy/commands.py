@@ -1,6 +1,5 @@
 """What the host asks of boards."""
 
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -13,7 +12,7 @@ from ..runtime.backends import BACKENDS
 from ..runtime.bundle import Bundle
 from ..runtime.choice import Choice
 from ..runtime.errors import AlightError
-from ..runtime.files import walk
+from ..runtime.files import PathLike, walk
 from ..runtime.progress import log
 from ..runtime.tasks import make_task, task_class
 from ..validation import Benchmark, Report
@@ -21,7 +20,6 @@ from .connection import Connection, connected
 from .job import Job, name_of
 from .target import Board
 
-PathLike = str | os.PathLike[str]
 Outcome = TypeVar("Outcome")
 AT_ONCE = 8  # hosts
 GROWTH = 4  # of wheels, as they are copied and unpacked
@@ -83,7 +81,7 @@ def status(host: str) -> dict[str, dict[str, Any]]:
 def validate_on(host: str, path: PathLike, data: PathLike | None = None) -> Report:
     """On the board's own engines. The bundle need not be live, and the data is removed afterwards."""
     if data is not None and not Path(data).is_dir():
-        raise AlightError(f"There is no data folder at {data}.")
+        raise AlightError(f"There is no data folder at {data}. A board is sent a folder, with any YAML file in it.")
     inputs = {} if data is None else _listed(Path(data), "data")
     return _examined(host, path, inputs, {"command": "validate", "data": data and "data"}, Report)
 

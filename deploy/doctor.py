@@ -14,6 +14,20 @@ from .connection import connected
 from .target import Board
 
 ROOM = 1.5e9  # bytes, for the runtime, a bundle and its engines
+EXTRAS = {
+    "export": (
+        "torch",
+        "torchvision",
+        "onnx",
+        "onnx_ir",
+        "onnxscript",
+        "jinja2",
+        "huggingface_hub",
+        "scipy",
+        "skimage",
+    ),
+    "geo": ("rasterio",),
+}
 JETPACK = "Run there: sudo apt install nvidia-jetpack"
 
 
@@ -62,7 +76,7 @@ def _of_installation(board: Board) -> Iterator[Finding]:
             yield Finding("ok", backend_for(target).version)
         except MissingBackend as error:
             yield Finding("broken" if target == "jetson" else "lacking", BACKENDS[target], str(error))
-    for extra, modules in {"export": ("torch", "onnx", "onnxscript", "skimage"), "geo": ("rasterio",)}.items():
+    for extra, modules in EXTRAS.items():
         yield _found(
             all(map(find_spec, modules)), f"The {extra} extra", f"In Alight's checkout: pip install '.[{extra}]'"
         )

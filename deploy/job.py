@@ -7,6 +7,7 @@ from typing import Any
 
 from ..runtime.backends import BACKENDS
 from ..runtime.bundle import MANIFEST, Bundle
+from ..runtime.checks import check_choice
 from ..runtime.errors import AlightError
 from ..runtime.files import sha256
 from .board.disk import digest_of
@@ -15,6 +16,7 @@ from .wheels import wheels_for
 
 ALIGHT = Path(__file__).parents[1]  # this very installation, which is what travels
 SENT = ("runtime", "validation", "cli", "deploy", "kernels")
+OF_MODELS = ("__init__.py", "declaration.py")  # which validation imports
 SOURCES = (".py", ".txt", ".h", ".cpp", ".cu", ".cuh")
 LONGEST_NAME = 64  # bytes
 
@@ -34,7 +36,10 @@ class Job:
         backend = _backend(bundle, board, backend)
         own = [path for folder in SENT for path in (ALIGHT / folder).rglob("*") if path.suffix in SOURCES]
         sources = self.offer(
-            {path.relative_to(ALIGHT).as_posix(): path for path in sorted([*own, ALIGHT / "models/__init__.py"])}
+            {
+                path.relative_to(ALIGHT).as_posix(): path
+                for path in sorted([*own, *(ALIGHT / "models" / name for name in OF_MODELS)])
+            }
         )
         setting = [sources, board.requirements(), board.python.split(".")[:2], board.packages.get("tensorrt")]
         served = (variant for variant in bundle.manifest.variants if _serves(variant.target, backend))
@@ -62,8 +67,8 @@ class Job:
 
 def _backend(bundle: Bundle, board: Board, asked: str | None) -> str | None:
     """A Jetson uses its GPU unless it is told otherwise. None lets any other board choose between the CPU backends."""
-    if asked not in (None, *BACKENDS.values()):
-        raise AlightError(f"There is no backend {asked!r}. Choose from: {', '.join(BACKENDS.values())}.")
+    if asked is not None:
+        check_choice("backend", asked, BACKENDS.values())
     backend, precision = asked or ("tensorrt" if board.l4t else None), bundle.manifest.precision
     if not any(_serves(v.target, backend) and precision in ("auto", v.precision) for v in bundle.manifest.variants):
         raise AlightError(

@@ -44,7 +44,7 @@ class Board(msgspec.Struct):
         return f"Run there: sudo apt install {package}" + (f" ({cause})" if cause else "")
 
     def requirements(self) -> list[str]:
-        """The runtime's own, fitted to JetPack: its builds need NumPy 1, and only its OpenCV has GStreamer."""
+        """The runtime's own, fitted to JetPack: its builds need NumPy 1, and its own OpenCV is not hidden."""
         own = map(Requirement, metadata.requires("alight") or ())
         wanted = [*(str(item) for item in own if not item.marker), "cmake>=3.18"]
         if not self.l4t:

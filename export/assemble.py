@@ -1,61 +1,26 @@
 """Puts a bundle together in a folder."""
 
 import json
-from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 import numpy as np
-import onnx_ir as ir
 
-from ..calibration.plan import Plan
 from ..graph import layers, output
-from ..models.spec import ModelSpec
 from ..runtime.backends import Arrays
 from ..runtime.bundle import MANIFEST, Bundle, Deviation, Manifest, Signature, TensorInfo, Variant
 from ..runtime.errors import AlightError
 from ..runtime.files import sha256
 from ..runtime.formats import encode_document
 from ..runtime.networks import open_variant
-from ..runtime.samples import Deviations, Sample
+from ..runtime.samples import Deviations
 from ..validation import probes
 from ..validation.engines import host_engine
-from ..validation.metrics import Metric
-from .targets import Encoded, Files, encoded
+from .contents import Contents, wanted_variants
+from .targets import Files, encoded
 
 PLAN = "plan.json"
 REPORTS = ("report.json", "report.html")
-
-
-@dataclass(frozen=True)
-class Contents:
-    spec: ModelSpec
-    metric: Metric
-    models: Mapping[str, ir.Model]
-    targets: list[str]
-    precision: str
-    max_drop: float
-    samples: list[Sample]
-    plan: Plan | None = None
-    users_samples: bool = False
-    left_out: frozenset[tuple[str, str]] = frozenset()  # targets and precisions
-
-
-def wanted_variants(contents: Contents) -> list[tuple[str, str]]:
-    """Each target with its precisions. A Jetson gets INT8 only from a plan that was measured in its arithmetic."""
-    plan, wanted = contents.plan, []
-    measured = bool(
-        plan and plan.evidence and "jetson/int8" in plan.evidence.expected and plan.on_jetson().int8_layers()
-    )
-    for target in contents.targets:
-        if contents.precision in ("fp32", "fp16"):
-            wanted.append((target, contents.precision))
-        elif target == "jetson":
-            wanted += [(target, precision) for precision in ("fp32", "fp16", "int8")[: 2 + measured]]
-        else:
-            wanted += [(target, precision) for precision in ("fp32", "int8")[: 1 + bool(plan)]]
-    return [item for item in wanted if item not in contents.left_out]
 
 
 def assemble(folder: Path, contents: Contents) -> Bundle:
@@ -66,9 +31,8 @@ def assemble(folder: Path, contents: Contents) -> Bundle:
         variants += [_with_limits(variant, contents, files) for variant in made] if precision == "int8" else made
     if plan:
         files.contents[PLAN] = encode_document(plan)
-    networks = encoded(contents.models, contents.targets[0], "int8", plan)
     samples = {f"samples/{index}.npz": sample.encode() for index, sample in enumerate(contents.samples)}
-    everything = files.contents | samples | {probes.FILE: msgspec.json.encode(_probes(contents.models, networks))}
+    everything = files.contents | samples | {probes.FILE: msgspec.json.encode(_probes(contents))}
     calls = {call.network: call for sample in contents.samples for call in sample.calls}
     manifest = Manifest(
         model=spec.name,
@@ -130,15 +94,19 @@ def _described(arrays: Arrays) -> dict[str, TensorInfo]:
     return {name: TensorInfo(list(array.shape), array.dtype.name) for name, array in arrays.items()}
 
 
-def _probes(models: Mapping[str, ir.Model], networks: Encoded) -> probes.Probes:
-    found = {}
-    for network, model in models.items():
+def _probes(contents: Contents) -> probes.Probes:
+    found, plan = {}, contents.plan
+    usual = encoded(contents.models, "cpu", "int8", plan)
+    on_jetson = encoded(contents.models, "jetson", "int8", plan) if plan and plan.jetson_float else usual
+    for network, model in contents.models.items():
         found[network] = []
         for layer in layers(model.graph):
             names = (str(value.name).removesuffix("/result") for value in (layer.output, output(layer.node)))
             if (module := next((name for name in names if "/" not in name), None)) and layer.node.op_type != "Identity":
                 low, high = (bound if np.isfinite(bound) else None for bound in layer.bounds)
                 tensor, channels = str(layer.output.name), layer.output.meta.get("channels", [])
-                gains = networks[network][1].gains.get(tensor, np.zeros(0)).tolist()
-                found[network].append(probes.Probe(layer.name, tensor, module, low, high, channels, gains))
+                gains, jetsons = (of[network][1].gains.get(tensor, np.zeros(0)).tolist() for of in (usual, on_jetson))
+                probe = probes.Probe(layer.name, tensor, module, low, high, channels, gains)
+                probe.jetson_gains = None if jetsons == gains else jetsons
+                found[network].append(probe)
     return found

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from ..calibration.plan import Plan
 from ..runtime.errors import AlightError
 from ..runtime.progress import log
-from .assemble import Contents
+from .contents import Contents
 from .planning import Planner
 from .split import Split
 

@@ -6,9 +6,9 @@ import onnx_ir as ir
 from ..calibration.eligible import data_inputs
 from ..calibration.encoding import Encoding
 from ..graph import Builder, Layer, layers, moves_values, operand, output, replaced, serialise, tidy, weight
-from ..graph.builder import supersede
-from ..graph.resizing import filters_as_products
+from ..graph.editing import supersede
 from ..runtime.quantization import Quantization
+from .resizing import filters_as_products
 
 WITH_WEIGHTS = {"Conv", "ConvTranspose", "Gemm", "MatMul"}
 

@@ -1,10 +1,9 @@
 """The steps of an export, in order. A bundle takes its place only once it has passed validation."""
 
-import os
 import shutil
 import tempfile
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,8 +12,9 @@ from ..calibration.plan import FORMAT, Plan
 from ..models import ModelLike, load_model
 from ..models.declaration import Declaration
 from ..runtime.bundle import PRECISIONS
+from ..runtime.checks import check_choice
 from ..runtime.errors import AlightError, CheckFailed
-from ..runtime.files import staged
+from ..runtime.files import PathLike, staged
 from ..runtime.formats import encode_document
 from ..runtime.progress import log, track
 from ..validation.data import Example, check_readable, fitting_labels, read_data, spread
@@ -22,16 +22,16 @@ from ..validation.metrics import Scorer, metric_for
 from ..validation.page import write_page
 from ..validation.report import Report
 from ..validation.validate import PICTURES, judge
-from .assemble import REPORTS, Contents, assemble, check_replaceable, wanted_variants
+from .assemble import REPORTS, assemble, check_replaceable
 from .capture import capture
 from .choosing import Chosen, choose_plan
+from .contents import Contents, wanted_variants
 from .passes import optimise
 from .refusals import naming_other_targets
 from .samples import own_samples, users_samples
 from .split import Split
 from .targets import TARGETS
 
-PathLike = str | os.PathLike[str]
 WATCHED = 8  # of the samples, to see which values half precision cannot hold
 FINEST_BUDGET = 1e-4  # the results of float32 engines differ from one another by a tenth of this
 
@@ -70,6 +70,9 @@ def export(
     Your own model takes pictures if you declare `mean` and `std`, and perhaps `fit`, `crop`, `resample`, `task` and
     `classes`.
     """
+    for name in declared:
+        check_choice("option", name, ["targets", *(item.name for item in fields(Declaration))])
+    targets = [targets] if isinstance(targets, str) else targets
     chosen = [name for name in TARGETS if name in (targets or TARGETS)]
     _check_options(targets or chosen, precision, max_drop, samples, bool(plan or keep_float))
     path = Path(output or f"{_stem(model)}.alight")
@@ -139,10 +142,9 @@ def _stem(model: ModelLike) -> str:
 
 
 def _check_options(targets: Sequence[str], precision: str, max_drop: float, samples: int, planned: bool) -> None:
-    if unknown := set(targets) - TARGETS.keys():
-        raise AlightError(f"There is no target {min(unknown)!r}. Choose from: {', '.join(TARGETS)}.")
-    if precision not in ("auto", *PRECISIONS):
-        raise AlightError(f"There is no precision {precision!r}. Choose from: auto, {', '.join(PRECISIONS)}.")
+    for target in targets:
+        check_choice("target", target, TARGETS)
+    check_choice("precision", precision, ("auto", *PRECISIONS))
     if not FINEST_BUDGET <= max_drop < 1:
         raise AlightError(
             f"A budget of {max_drop:g} is impossible: --max-drop is a share of the metric, from {FINEST_BUDGET:g}, "

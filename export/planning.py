@@ -3,6 +3,7 @@
 import functools
 import itertools
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -10,7 +11,9 @@ from ..calibration.calibrate import calibrate
 from ..calibration.plan import Evidence, LayerId, Plan
 from ..calibration.savings import time_saved
 from ..calibration.search import Run, search
-from ..runtime.backends import Sessions
+from ..graph.deform import has_deform
+from ..runtime.backends import Session, Sessions
+from ..runtime.bundle import Variant
 from ..runtime.machine import this_machine
 from ..runtime.networks import open_variant
 from ..runtime.progress import log, track
@@ -19,7 +22,7 @@ from ..validation.data import Example, spread
 from ..validation.drop import Comparison
 from ..validation.engines import host_engine
 from ..validation.parity import Parity
-from .assemble import Contents
+from .contents import Contents
 from .samples import own_samples
 from .split import Split
 from .targets import Files
@@ -34,6 +37,7 @@ class Planner:
         self.spec, self.models, self.metric, self.split = contents.spec, contents.models, contents.metric, split
         self.targets = targets = contents.targets
         self._searched = [name for name in targets if name != "jetson"] or targets  # a Jetson may need more in float
+        self._deforms, self._last = any(map(has_deform, self.models.values())), {}
         self._float = next(iter(self._open(None, self._searched[:1]).values()))
         self._task, self._answers = self.metric.task_on(self._float), {}
 
@@ -122,12 +126,30 @@ class Planner:
         return replace(plan, evidence=evidence)
 
     def _open(self, plan: Plan | None, targets: list[str]) -> dict[str, Sessions]:
-        files, precision = Files(), "int8" if plan else "fp32"
-        return {
-            variant.name: open_variant(variant, files.contents.__getitem__, 1, host_engine(variant.target, True)[0])
-            for variant in reversed(files.add_variants(self.models, targets, precision, plan))
-            if variant.form != "plugin"  # simulated, it is the plain form with other roundings
-        }
+        opened: dict[str, Any] = {}
+        for target, network in itertools.product(reversed(targets), self.models):
+            for form, session in self._open_network(plan, target, network).items():
+                name = Variant(target, "int8" if plan else "fp32", {}, form).name
+                opened.setdefault(name, {})[network] = session
+        return opened
+
+    def _open_network(self, plan: Plan | None, target: str, network: str) -> dict[str, Session]:
+        """In each form. The last of each network is kept, as a search varies one network at a time."""
+        chosen = plan and (plan.on_jetson() if target == "jetson" else plan).int8_layers()
+        key = target, None if chosen is None else [name for owner, name in chosen if owner == network]
+        if network not in self._last or self._last[network][0] != key:
+            self._last.pop(network, None)  # to make room
+            files, opener = Files(), host_engine(target, simulate=True)[0]
+            variants = files.add_variants(
+                {network: self.models[network]}, [target], "int8" if plan else "fp32", plan, self._deforms
+            )
+            sessions = {
+                variant.form: open_variant(variant, files.contents.__getitem__, 1, opener)[network]
+                for variant in reversed(variants)
+                if variant.form != "plugin"  # simulated, it is the plain form with other roundings
+            }
+            self._last[network] = key, sessions
+        return self._last[network][1]
 
     def _calls(self, description: str) -> Iterator[Call]:
         calls: list[Call] = []

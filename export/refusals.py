@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ..runtime.errors import AlightError
-from ..runtime.networks import EngineRefuses, open_variant
+from ..runtime.networks import open_variant
 from ..validation.engines import host_engine
-from .assemble import Contents
+from .contents import Contents
 from .errors import Unsupported
 from .targets import TARGETS, Files
 
@@ -27,7 +27,7 @@ def _takes(target: str, contents: Contents) -> bool:
     try:
         for variant in (files := Files()).add_variants(contents.models, [target], "fp32"):
             open_variant(variant, files.contents.__getitem__, 1, host_engine(target)[0])
-    except (Unsupported, EngineRefuses):
+    except AlightError:
         return False
     return True
 

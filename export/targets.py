@@ -8,8 +8,8 @@ import onnx_ir as ir
 
 from ..calibration.encoding import Encoding, encode
 from ..calibration.plan import Plan
-from ..graph.builder import without_leftovers
 from ..graph.deform import as_gathers, as_grid_sample, as_plugin, has_deform, rewritten
+from ..graph.editing import without_leftovers
 from ..runtime.bundle import Stage, Variant
 from .onnx import write_onnx
 from .stages import cut
@@ -50,9 +50,10 @@ class Files:
     contents: dict[str, bytes] = field(default_factory=dict)
 
     def add_variants(
-        self, models: Networks, targets: list[str], precision: str, plan: Plan | None = None
+        self, models: Networks, targets: list[str], precision: str, plan: Plan | None = None, deforms: bool = False
     ) -> list[Variant]:
-        variants, deforms = [], any(map(has_deform, models.values()))
+        """`deforms` tells that another network of the model has deformable convolutions."""
+        variants, deforms = [], deforms or any(map(has_deform, models.values()))
         for name in targets:
             networks = encoded(models, name, precision, plan)
             for form in TARGETS[name].deform_forms if deforms else ["standard"]:

@@ -1,6 +1,7 @@
-"""Reading and editing ONNX graphs: what calibration and export have in common."""
+"""Reading and editing ONNX graphs: what calibration, export and validation have in common."""
 
-from .builder import Builder, replace, replaced, serialise, tidy
+from .builder import Builder
+from .editing import replace, replaced, serialise, tidy
 from .layers import (
     Layer,
     activation_bounds,

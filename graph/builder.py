@@ -1,16 +1,12 @@
 """Adds nodes to a graph."""
 
-import gc
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import onnx_ir as ir
-from onnx_ir.passes import common
 
-from .nodes import initializer, output
-
-LARGE = 32 << 20  # bytes
+from .nodes import initializer
 
 
 class Builder:
@@ -44,47 +40,3 @@ class Builder:
     def _name(self, kind: str) -> str:
         count = self._graph.meta["built"] = self._graph.meta.get("built", 0) + 1
         return f"{self._prefix}/{kind}{count}"
-
-
-Replacement = Callable[[ir.Node, Builder], ir.Value | None]
-
-
-def supersede(old: ir.Value, new: ir.Value) -> None:
-    """`new` takes the name, the shape and the uses of `old`."""
-    new.name, old.name = old.name, f"{new.name}:replaced"
-    new.shape, new.type = old.shape, old.type
-    new.meta.update(old.meta)
-    old.replace_all_uses_with(new, replace_graph_outputs=True)
-
-
-def replace(graph: ir.Graph, replacement: Replacement) -> bool:
-    """Each node's replacement, if it has one, supersedes its result. True if any has."""
-    found = [(output(node), replacement(node, Builder(node))) for node in list(graph)]
-    for old, new in found:
-        if new is not None:
-            supersede(old, new)
-    return any(new is not None for _, new in found)
-
-
-def replaced(model: ir.Model, replacement: Replacement) -> ir.Model:
-    model = model.clone()
-    return tidy(model) if replace(model.graph, replacement) else model
-
-
-def tidy(model: ir.Model, infer_shapes: bool = True) -> ir.Model:
-    """Drop what edits left unused, and find the shapes of new values."""
-    common.RemoveUnusedNodesPass()(model)
-    if infer_shapes:
-        common.ShapeInferencePass(strict_mode=False)(model)
-    return model
-
-
-def without_leftovers(content: bytes) -> bytes:
-    """Frees the graphs that a large file was made from. They are full of cycles, and each holds the weights."""
-    if len(content) > LARGE:
-        gc.collect()
-    return content
-
-
-def serialise(model: ir.Model) -> bytes:
-    return ir.to_proto(model).SerializeToString()

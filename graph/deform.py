@@ -8,7 +8,8 @@ import numpy as np
 import onnx_ir as ir
 
 from ..runtime.errors import AlightError
-from .builder import Builder, replaced
+from .builder import Builder
+from .editing import replaced
 from .layers import bias, is_weighted, weight
 from .nodes import attribute, operand, shape
 

@@ -7,8 +7,9 @@ import numpy as np
 import onnx
 import onnx_ir as ir
 
-from .builder import Builder, serialise, supersede, tidy, without_leftovers
+from .builder import Builder
 from .deform import without_plugin
+from .editing import serialise, supersede, tidy, without_leftovers
 from .layers import activation_bounds, moves_values
 from .nodes import attribute, constant, operand, output, shape
 

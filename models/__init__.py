@@ -3,12 +3,12 @@
 import importlib
 import importlib.util
 import inspect
-import os
 import pkgutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ..runtime.errors import AlightError
+from ..runtime.files import PathLike
 from .declaration import Declaration
 
 if TYPE_CHECKING:
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from .recipe import Recipe
     from .spec import ModelSpec
 
-PathLike = str | os.PathLike[str]
 # A built-in model's name, `file.py:function`, or what such a function returns: a module, perhaps with example inputs.
 ModelLike: TypeAlias = "str | nn.Module | tuple[nn.Module, Any]"
 NOTHING = Declaration()

@@ -10,13 +10,14 @@ import msgspec
 
 from .backends import BACKENDS, MissingBackend, backend_for
 from .bundle import Bundle, Variant
+from .checks import check_choice
 from .errors import AlightError, CheckFailed
 from .files import cache_folder, sha256, write_file
 from .jetson import is_jetson
 from .machine import this_machine
 from .networks import EngineRefuses, open_variant
 from .progress import log
-from .samples import Call, Deviations, stored_samples
+from .samples import Call, Deviations, failures, stored_samples
 
 
 class Trial(msgspec.Struct):
@@ -35,8 +36,8 @@ class Choice(msgspec.Struct):
 
 def candidates(bundle: Bundle, backend: str | None, precision: str | None) -> list[Variant]:
     """The variants that fit what was asked for and can run here. A Jetson keeps to its GPU, if it can use that."""
-    if backend not in (None, *BACKENDS.values()):
-        raise AlightError(f"There is no backend {backend!r} here. Choose from: {', '.join(BACKENDS.values())}.")
+    if backend is not None:
+        check_choice("backend", backend, BACKENDS.values())
     fitting = [
         variant
         for variant in bundle.manifest.variants
@@ -109,8 +110,6 @@ def try_variant(bundle: Bundle, calls: list[Call], threads: int, variant: Varian
     clock = time.thread_time if alone else time.perf_counter  # the first ignores a busy machine
     seconds = sum(min(timeit.repeat(run, timer=clock, number=1, repeat=3)) for run in timed.values())
     gaps = deviations.against(variant.precision, variant.expected_on_samples)
-    wrong = [
-        f"{name} is off by {gap.deviation:.3g}, past {gap.limit:.3g}" for name, gap in gaps.items() if not gap.passed
-    ]
+    wrong = failures(gaps)
     failure = f"fails its self-test ({', '.join(wrong)})" if wrong else None
     return Trial(variant.name, seconds * 1e3, failure)

@@ -7,7 +7,7 @@ import secrets
 import shutil
 import sys
 import zipfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -15,6 +15,8 @@ import numpy as np
 import platformdirs
 
 from .errors import AlightError
+
+PathLike = str | os.PathLike[str]
 
 
 def cache_folder() -> Path:
@@ -74,16 +76,6 @@ def walk(folder: Path) -> list[Path]:
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         found += [Path(parent, name) for name in files if not name.startswith(".")]
     return found
-
-
-def check_not_replaced(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
-    originals = {_identity(path) for path in inputs if path.exists()}
-    if clash := next((path for path in outputs if path.exists() and _identity(path) in originals), None):
-        raise AlightError(f"Saving there would replace the input {clash}. Choose another path with --save.")
-
-
-def _identity(path: Path) -> tuple[int, int]:
-    return path.stat().st_dev, path.stat().st_ino
 
 
 def _swap(a: Path, b: Path) -> None:

@@ -1,15 +1,16 @@
 """The one way in for pictures: files, Pillow images and arrays all become upright RGB."""
 
 import io
+import math
 import os
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, ImageFile, ImageOps
+from PIL import ExifTags, Image, ImageFile, ImageOps
 
 from .errors import AlightError
 from .files import staged, walk
@@ -19,7 +20,10 @@ ImageLike = str | os.PathLike[str] | np.ndarray | Image.Image
 
 SUFFIXES = {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".avif", ".ppm", ".pgm", ".gif"}
 UNREADABLE = {".heic", ".heif", ".jxl", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf"}
+NO_PHOTOS = {".txt", ".json", ".xml", ".csv", ".bak", ".part", ".ovr"}  # labels and copies, which are not looked into
 PLANES_TAG, NO_DATA_TAG = 284, 42113  # of a TIFF
+QUALITY, END_OF_JPEG = 92, b"\xff\xd9"
+FLIPS = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}  # OpenCV's code for each EXIF orientation
 MAX_SIDE = 32766  # the most that OpenCV warps
 MAX_PIXELS = 178_000_000  # of a file
 
@@ -35,12 +39,17 @@ def as_pixels(image: ImageLike, bgr: bool = False) -> np.ndarray:
     if isinstance(image, np.ndarray):
         return _from_array(image, bgr)
     if isinstance(image, Image.Image):
-        return _from_pillow(image.copy())
+        try:
+            return _from_pillow(image.copy())
+        except (OSError, ValueError) as error:  # Pillow decodes only now
+            raise AlightError(f"Cannot read the image {getattr(image, 'filename', '')}: {error}.") from error
     if isinstance(image, (str, os.PathLike)):
         with opened(Path(image)) as file:
             if file.width * file.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             _check_size(*file.size)
+            if file.format in ("JPEG", "MPO") and file.mode == "RGB":
+                return _from_jpeg(Path(image), file)
             return _from_deep_colour(Path(image), file) if _is_deep_colour(file) else _from_pillow(file)
     raise AlightError(f"An image is a path, a NumPy array or a Pillow image, not {type(image).__name__}.")
 
@@ -72,12 +81,16 @@ def write_image(path: Path, image: np.ndarray) -> None:
     suffix = path.suffix.lower()
     if Image.registered_extensions().get(suffix) not in Image.SAVE:
         raise AlightError(f"Cannot save a picture as {path}: give it an ending such as .jpg or .png.")
+    if image.dtype != np.uint8 and suffix in (".png", ".tif", ".tiff"):
+        image = image if image.dtype == np.uint16 else np.rint(image * 65535).astype(np.uint16)
+    else:
+        image = eight_bit(image)
     with staged(path) as draft:
-        if image.dtype != np.uint8 and suffix in (".png", ".tif", ".tiff"):
-            deep = image if image.dtype == np.uint16 else np.rint(image * 65535).astype(np.uint16)
-            cv2.imencode(suffix, deep[..., ::-1] if deep.ndim == 3 else deep)[1].tofile(draft)
+        if image.dtype == np.uint16 or suffix in (".png", ".jpg", ".jpeg"):  # which OpenCV writes in half the time
+            pixels = cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if image.ndim == 3 else image
+            cv2.imencode(suffix, pixels, [cv2.IMWRITE_JPEG_QUALITY, QUALITY] * suffix.startswith(".j"))[1].tofile(draft)
         else:
-            Image.fromarray(eight_bit(image)).save(draft, quality=92, compress_level=1)
+            Image.fromarray(image).save(draft, quality=QUALITY)
 
 
 def sensor_depth(pixels: np.ndarray) -> int:
@@ -101,17 +114,52 @@ def filled(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
     return cv2.copyMakeBorder(pixels, 0, height - pixels.shape[0], 0, width - pixels.shape[1], cv2.BORDER_REFLECT)
 
 
+def scaled_size(pixels: np.ndarray, factor: float) -> tuple[int, int]:
+    """Width and height, of one pixel at least."""
+    return max(round(pixels.shape[1] * factor), 1), max(round(pixels.shape[0] * factor), 1)
+
+
+def size_within(pixels: np.ndarray, longest: int) -> tuple[int, int]:
+    return scaled_size(pixels, min(longest / max(pixels.shape[:2]), 1))
+
+
 def shrunk(pixels: np.ndarray, longest: int) -> np.ndarray:
-    factor = min(longest / max(pixels.shape[:2]), 1)
-    return cv2.resize(pixels, [max(round(n * factor), 1) for n in pixels.shape[1::-1]], interpolation=cv2.INTER_AREA)
+    return cv2.resize(pixels, size_within(pixels, longest), interpolation=cv2.INTER_AREA)
+
+
+def tile_starts(length: int, tile: int, longest_step: float) -> list[int]:
+    """Evenly spread along one axis, from edge to edge."""
+    spare = max(length - tile, 0)
+    return np.linspace(0, spare, math.ceil(spare / longest_step) + 1).round().astype(int).tolist()
 
 
 def find_files(folder: Path, suffixes: set[str] = SUFFIXES) -> list[Path]:
-    """The files of these kinds at any depth, in order of name."""
+    """The files of these kinds at any depth, in order of name, and photos that have no proper ending."""
     found = walk(folder)
     if suffixes >= SUFFIXES and (unread := [path for path in found if path.suffix.lower() in UNREADABLE]):
         log.warning("%d photos are in a format that Alight does not read, such as %s.", len(unread), min(unread))
-    return sorted(path for path in found if path.suffix.lower() in suffixes)
+    known = suffixes | UNREADABLE | NO_PHOTOS
+    misnamed = [path for path in found if suffixes >= SUFFIXES and path.suffix.lower() not in known and _is_photo(path)]
+    return sorted([*misnamed, *(path for path in found if path.suffix.lower() in suffixes)])
+
+
+def _is_photo(path: Path) -> bool:
+    with suppress(OSError, ValueError, Image.DecompressionBombError):
+        if path.is_file():
+            with Image.open(path, formats=["JPEG", "PNG", "WEBP"]):
+                return True
+    return False
+
+
+def _from_jpeg(path: Path, file: ImageFile.ImageFile) -> np.ndarray:
+    """OpenCV gives Pillow's pixels without two copies of them, but its older releases pass a file that is cut short."""
+    content, flags = np.fromfile(path, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION
+    if content[-2:].tobytes() != END_OF_JPEG or (pixels := cv2.imdecode(content, flags)) is None:
+        return _from_pillow(file)
+    orientation = file.getexif().get(ExifTags.Base.Orientation)
+    pixels = cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB, dst=pixels)
+    pixels = cv2.transpose(pixels) if orientation in (5, 6, 7, 8) else pixels
+    return cv2.flip(pixels, FLIPS[orientation], dst=pixels) if orientation in FLIPS else pixels
 
 
 def _is_deep_colour(image: ImageFile.ImageFile) -> bool:

@@ -102,7 +102,16 @@ class Model:
         """One result with its timings: of a still, or of the next frame that `tracker` follows."""
         clock = Stopwatch()
         prepared = self.task.prepare(inputs, bgr)
-        clock.lap("preprocess")
+        return self.answer_prepared(prepared, tracker, bgr, clock)
+
+    def answer_prepared(
+        self,
+        prepared: Inputs,
+        tracker: Callable[[Inputs, Stopwatch], Any] | None = None,
+        bgr: bool = False,
+        clock: Stopwatch | None = None,
+    ) -> Any:
+        (clock := clock or Stopwatch()).lap("preprocess")
         result = (tracker or self.task.run)(prepared, clock)
         result = result.with_red_and_blue_swapped() if bgr else result
         clock.lap("postprocess")

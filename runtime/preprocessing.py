@@ -22,6 +22,13 @@ class Placement(NamedTuple):
     width: int
     height: int
 
+    @classmethod
+    def within(cls, size: tuple[int, ...], frame: tuple[int, int]) -> "Placement":
+        """As large as fits, in the middle."""
+        factor = min(frame[0] / size[0], frame[1] / size[1])
+        across, down = (max(round(side * factor), 1) for side in size)
+        return cls((frame[0] - across) // 2, (frame[1] - down) // 2, across, down)
+
 
 class Preprocessing(msgspec.Struct, frozen=True):
     """The network itself applies `mean` and `std`, so it takes plain bytes on every target."""
@@ -41,9 +48,7 @@ class Preprocessing(msgspec.Struct, frozen=True):
             across, down = (math.floor(side / self.crop + 1e-6) for side in (self.width, self.height))
             across, down = max(across, down * width // height), max(down, across * height // width)
             return Placement(round((self.width - across) / 2), round((self.height - down) / 2), across, down)
-        factor = min(self.width / width, self.height / height)
-        across, down = (max(round(side * factor), 1) for side in (width, height))
-        return Placement((self.width - across) // 2, (self.height - down) // 2, across, down)
+        return Placement.within((width, height), (self.width, self.height))
 
     def windows(self, width: int, height: int) -> tuple[tuple[slice, slice], tuple[float, float, float, float]]:
         """The rows and columns of the input that show a picture of this size, and the box of it that they show."""

@@ -35,6 +35,12 @@ class Gap(msgspec.Struct):
         return self.deviation <= self.limit
 
 
+def failures(gaps: dict[str, Gap]) -> list[str]:
+    return [
+        f"{name} is off by {gap.deviation:.3g}, past {gap.limit:.3g}" for name, gap in gaps.items() if not gap.passed
+    ]
+
+
 class Call(NamedTuple):
     network: str
     inputs: Arrays

@@ -8,11 +8,11 @@ from contextlib import contextmanager
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """Holds back one SIGINT or SIGTERM until the block ends. A second takes effect at once, in case it is stuck."""
+    """Holds back one such signal until the block ends. A second takes effect at once, in case it is stuck."""
     if threading.current_thread() is not threading.main_thread():  # which alone is interrupted
         yield
         return
-    held, before = [], {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    held, before = [], {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
     before = {number: handler for number, handler in before.items() if callable(handler)}
 
     def hold(number: int, _: object) -> None:

@@ -1,5 +1,6 @@
 """What users name on a command line: files, folders, videos, cameras and URLs."""
 
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,6 +10,8 @@ from . import video
 from .errors import AlightError
 from .images import find_files
 from .tasks import Task
+
+LETTERED = re.compile(r"(.+)[-_ ][a-z]$")  # bee-A.jpg, bee-B.jpg
 
 
 class Source(NamedTuple):
@@ -22,6 +25,7 @@ def find_sources(inputs: Iterable[video.VideoLike], task: type[Task]) -> list[So
         return _together([Path(str(item)) for item in inputs], task)
     videos, sources = video.SUFFIXES if task.takes_video else set(), []
     for item in inputs:
+        item = item if isinstance(item, int) else os.fspath(item)
         path = Path(str(item))
         camera = int(str(item)) if str(item).isdecimal() and not path.exists() else item
         if task.takes_video and video.is_live(camera):
@@ -54,6 +58,6 @@ def _files(path: Path, suffixes: set[str]) -> dict[Path, Path]:
 
 def _shared_name(files: tuple[Path, ...], first: Path) -> Path:
     """The first file's, less the letter that alone tells it from the others."""
-    stems = {re.sub(r"[-_ ][A-Za-z]$", "", file.stem).casefold() for file in files}
+    stems = {LETTERED.sub(r"\1", file.stem.casefold()) for file in files}
     lettered = len(stems) == 1 and len({file.stem.casefold() for file in files}) > 1
     return first.with_name(f"{first.stem[:-2]}{first.suffix}") if lettered else first

@@ -21,10 +21,18 @@ class HttpCamera:
     def __init__(self):
         camera, self.colour, self.sent = self, "red", 0
 
+        self.files = {}  # which it serves too, by path; with "live" in that, as of no known length
+
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
                 if camera.colour == "cut":
                     return self.send_error(503)
+                if file := camera.files.get(self.path.partition("?")[0]):
+                    self.send_response(200)
+                    if "live" not in self.path:
+                        self.send_header("Content-Length", str(len(file)))
+                    self.end_headers()
+                    return self.wfile.write(file)
                 self.send_response(200)
                 self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
                 self.end_headers()

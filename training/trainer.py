@@ -3,7 +3,6 @@
 import copy
 import hashlib
 import math
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from time import monotonic
@@ -18,7 +17,7 @@ from ..models import load_recipe
 from ..models.checkpoints import write_checkpoint
 from ..models.recipe import Recipe
 from ..runtime.errors import AlightError
-from ..runtime.files import sha256
+from ..runtime.files import PathLike, sha256
 from ..runtime.progress import log, track
 from ..validation.data import check_readable, labelled_records
 from ..validation.metrics import metric_for
@@ -26,7 +25,6 @@ from .device import choose_device, quick_arithmetic
 from .optimiser import Optimiser
 from .run import BEST, Evaluation, Run, Settings, open_run, save_run
 
-PathLike = str | os.PathLike[str]
 EVALUATIONS = 10  # in a run
 SAVE_EVERY = 60  # seconds
 TICKS = 1000  # of the progress bar

@@ -46,7 +46,7 @@ def layer_errors(bundle: Bundle, variant: Variant, spec: ModelSpec, calls: list[
             for probe in found:
                 actual = seen.get(probe.tensor, seen.get(probe.tensor + PASSED))
                 if actual is not None and probe.module in results:
-                    error = _error(results[probe.module], actual, probe, scaled=variant.precision == "int8")
+                    error = _error(results[probe.module], actual, probe, _gains(probe, variant))
                     worst |= {} if error is None else {probe.layer: max(error, worst.get(probe.layer, 0))}
         errors[network] = [LayerError(*item) for item in worst.items()]
     return errors
@@ -96,14 +96,19 @@ def _module_results(network: Network, inputs: Arrays, wanted: set[str]) -> Array
     return results
 
 
-def _error(expected: np.ndarray, actual: np.ndarray, probe: probes.Probe, scaled: bool) -> float | None:
+def _gains(probe: probes.Probe, variant: Variant) -> list[float]:
+    own = probe.jetson_gains if variant.target == "jetson" else None
+    return [] if variant.precision != "int8" else probe.gains if own is None else own
+
+
+def _error(expected: np.ndarray, actual: np.ndarray, probe: probes.Probe, gains: list[float]) -> float | None:
     """Relative to the whole tensor or to its median channel, whichever is worse: a few loud channels hide the rest."""
     if expected.dtype.kind != "f" or expected.ndim < 2:
         return None
     expected = expected.clip(probe.low or 0, probe.high) if probe.low is not None else expected
     expected = expected[:, probe.channels] if probe.channels else expected
-    gains = np.reshape(probe.gains, (-1, *[1] * (expected.ndim - 2))) if scaled and probe.gains else 1
-    fitting = [array / gains for array in _layouts(actual, expected.shape)]
+    factors = np.reshape(gains, (-1, *[1] * (expected.ndim - 2))) if gains else 1
+    fitting = [array / factors for array in _layouts(actual, expected.shape)]
     if not fitting:
         return None
     actual = min(fitting, key=lambda array: distance(expected, array))

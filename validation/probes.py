@@ -13,6 +13,7 @@ class Probe(msgspec.Struct, omit_defaults=True):
     high: float | None = None
     channels: list[int] = []
     gains: list[float] = []  # in INT8 variants
+    jetson_gains: list[float] | None = None  # where they differ, as it keeps more layers in float
 
 
 Probes = dict[str, list[Probe]]  # by network

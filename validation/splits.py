@@ -11,8 +11,12 @@ from ..runtime.errors import AlightError
 from ..runtime.files import read_text
 from ..runtime.progress import log
 
-FOLDERS = {"test": ("test", "query", "bounding_box_test"), "val": ("val", "valid", "validation")}
-PARTS = {"images", "train", "training", *FOLDERS["val"], "test"}  # the folders within a data set
+NAMES = {  # of each split's folder
+    "train": re.compile(r"(.*[-_])?train(ing)?"),
+    "val": re.compile(r"(.*[-_])?val(id(ation)?)?"),
+    "test": re.compile(r"(.*[-_])?test(ing)?|query"),
+}
+PARTS = {"images", "train", "val", "valid", "validation", "test"}  # the folders within a data set
 SPLITS = ("train", "val", "test")
 
 
@@ -55,9 +59,13 @@ def find_splits(folder: Path, files: list[Path], description: Path | None) -> di
     return found
 
 
+def split_named(folder: str) -> str | None:
+    return next((split for split, name in NAMES.items() if name.fullmatch(folder.casefold())), None)
+
+
 def _by_folder(path: Path) -> str:
-    folders = {part.casefold() for part in path.parent.parts}
-    return next((split for split, names in FOLDERS.items() if folders.intersection(names)), "train")
+    """The first that names a split: a later one may be a class called "valid"."""
+    return next(filter(None, map(split_named, path.parent.parts)), "train")
 
 
 def _listed(root: Path, description: Path) -> dict[Path, str]:

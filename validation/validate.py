@@ -1,6 +1,5 @@
 """Every variant in a bundle against PyTorch, from files to final results."""
 
-import os
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -8,8 +7,9 @@ import msgspec
 
 from ..models import ModelLike
 from ..runtime.backends import MissingBackend, Sessions
-from ..runtime.bundle import Bundle, Variant
+from ..runtime.bundle import Bundle
 from ..runtime.errors import AlightError
+from ..runtime.files import PathLike
 from ..runtime.jetson import is_jetson
 from ..runtime.machine import this_machine
 from ..runtime.networks import EngineRefuses, open_variant
@@ -23,14 +23,12 @@ from .original import original
 from .parity import Parity
 from .pictures import WorstSamples
 from .report import Report, VariantReport
+from .verdict import caveats, conclude, verdict
 
 if TYPE_CHECKING:
     from ..models.spec import ModelSpec
 
-PathLike = str | os.PathLike[str]
-FEW_SAMPLES = 30
 PICTURES = 3
-GROSS = 5  # budgets of disagreement with the reference, which confirm a drop that few labels leave unsure
 
 
 def validate(
@@ -93,8 +91,10 @@ def judge(
 
     examined = [variant for variant in manifest.variants if variant.name in parities]
     for variant in examined:
-        _conclude(reports[variant.name], variant, parities[variant.name], manifest.max_drop)
-    labelled = [pair[0] for parity in list(parities.values())[:1] for pair in parity.labelled.pairs]
+        conclude(reports[variant.name], variant, parities[variant.name], manifest.max_drop)
+    labelled = [
+        pair[0] for parity in list(parities.values())[:1] for pair in parity.labelled.pairs if pair[0] is not None
+    ]
     parities.clear()  # their engines make room for those that show each layer
     for variant in examined:
         report = reports[variant.name]
@@ -106,8 +106,8 @@ def judge(
     return Report(
         model=manifest.model,
         passed=not any(report.failures for report in reports.values()),
-        verdict=_verdict(list(reports.values()), manifest.max_drop, len(examples)),
-        notes=notes + _caveats(list(reports.values()), manifest.max_drop, located=spec is not None),
+        verdict=verdict(list(reports.values()), manifest.max_drop, len(examples)),
+        notes=notes + caveats(list(reports.values()), manifest.max_drop, located=spec is not None),
         reference=reference,
         metric=metric.description,
         max_drop=manifest.max_drop,
@@ -129,51 +129,3 @@ def _reference(bundle: Bundle, spec: "ModelSpec | None", parities: dict[str, Par
     raise AlightError(
         "Validating this bundle on data needs its PyTorch model: pass --model or --weights, as for export."
     )
-
-
-def _conclude(report: VariantReport, variant: Variant, parity: Parity, max_drop: float) -> None:
-    report.milliseconds, report.outputs = parity.milliseconds, parity.gaps(variant)
-    report.drop, report.disagreement = parity.gated.drop(), parity.agreement.drop()
-    if parity.labelled.pairs:
-        report.figures = parity.labelled.metric.figures([ours for _, ours in parity.labelled.pairs])
-    for name, gap in report.outputs.items():
-        if not gap.passed:
-            report.failures.append(f"{name} is off by {gap.deviation:.3g}, past {gap.limit:.3g}")
-    drop, apart = report.drop, report.disagreement
-    if drop and (drop.low > max_drop or (drop.mean > max_drop and apart and apart.low > GROSS * max_drop)):
-        report.failures.append(f"it drops {drop.mean:.3g} of the metric, past the budget of {max_drop:g}")
-
-
-def _verdict(reports: list[VariantReport], max_drop: float, samples: int) -> str:
-    if failed := [report for report in reports if report.failures]:
-        causes = (
-            f"{report.name}: {'; '.join(report.failures)}."
-            + (f" The error first grows at {report.culprit}." if report.culprit else "")
-            for report in failed
-        )
-        return f"Failed. {' '.join(causes)}"
-    drops = [report.drop for report in reports if report.drop]
-    if not drops:
-        cause = f"none of the {samples} samples shows what the model looks for" if samples else "there was no data"
-        return f"Passed, but only the networks' raw outputs were checked: {cause}."
-    worst = max(drops, key=lambda drop: drop.mean)
-    outcome = "Passed on" if worst.mean <= max_drop else "Passed, but inconclusively: the budget may be missed on these"
-    figures = f"The largest drop, with its 90% interval, is {worst}; the budget is {max_drop:g}."
-    return f"{outcome} {worst.samples} samples. {figures}"
-
-
-def _caveats(reports: list[VariantReport], max_drop: float, located: bool) -> list[str]:
-    notes, drops = [], {report.name: report.drop for report in reports if report.drop}
-    if drops and (count := min(drop.samples for drop in drops.values())) < FEW_SAMPLES:
-        notes.append(f"Few samples ({count}) bear on the metric, so the verdict is uncertain.")
-    if unsure := [name for name, drop in drops.items() if drop.low <= max_drop < drop.high]:
-        notes.append(f"The budget lies within the interval of {', '.join(unsure)}; more data would settle it.")
-    if not located and any(report.failures for report in reports):
-        notes.append(
-            "To find the layer at fault, install the export extra and pass --model or --weights as for export."
-        )
-    if any(report.engine.startswith("simulated") for report in reports):
-        notes.append(
-            "The jetson graphs' arithmetic was simulated on this CPU, which says nothing of TensorRT or a board."
-        )
-    return notes

@@ -36,7 +36,7 @@ def probe(home: Path) -> dict[str, Any]:
         "l4t": jetson,
         "packages": {name: said for name, (loads, said) in tried.items() if loads},
         "causes": {name: said for name, (loads, said) in tried.items() if not loads},
-        "programs": [name for name in ("c++", "cmake", "make", "nvcc", "systemctl", "tegrastats") if program(name)],
+        "programs": [name for name in ("c++", "make", "nvcc", "systemctl", "tegrastats") if program(name)],
         "headers": tensorrt_headers() is not None,
         "free": shutil.disk_usage(nearest).free,
         "home": str(home),

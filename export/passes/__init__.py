@@ -29,7 +29,7 @@ PASSES = [
     merge_linear_layers,
     spread_kernel_rows,
 ]
-# A plan names the layers that the passes of its day left. These came with a later format of plans than the first.
+# The first format of plans that each applies to, since a plan names the layers that the passes leave.
 SINCE = {merge_linear_layers: 2, spread_kernel_rows: 2}
 
 

@@ -20,7 +20,7 @@ from ...graph import (
     sole_consumer,
     weight,
 )
-from ...graph.builder import supersede
+from ...graph.editing import supersede
 
 
 def merge_linear_layers(graph: ir.Graph) -> None:

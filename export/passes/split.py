@@ -3,7 +3,7 @@
 import onnx_ir as ir
 
 from ...graph import Builder, attribute, operand, shape
-from ...graph.builder import supersede
+from ...graph.editing import supersede
 
 
 def slice_for_split(graph: ir.Graph) -> None:

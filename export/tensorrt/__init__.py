@@ -4,16 +4,16 @@ import onnx_ir as ir
 
 from ...calibration.encoding import Encoding
 from ...graph import Builder, attribute, replaced, serialise, tidy
-from ...graph.lowering import transposed_convolution
-from ...graph.resizing import filters_as_products
 from ..errors import Unsupported
+from ..lowering import transposed_convolution
+from ..resizing import filters_as_products
 from .half import compute_in_half, residual_streams, sensitive_nodes
 from .rounding import insert_rounding
 from .uint8 import hold_bytes_as_floats
 
 
 def write_tensorrt(model: ir.Model, encoding: Encoding) -> bytes:
-    model = replaced(replaced(model, filters_as_products), _strided_and_dilated).clone()
+    model = replaced(model, filters_as_products, _strided_and_dilated)
     hold_bytes_as_floats(model.graph)
     _name_no_sampling_mode(model.graph)
     if encoding.half:

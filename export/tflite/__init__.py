@@ -4,8 +4,8 @@ import onnx_ir as ir
 
 from ...calibration.encoding import Encoding
 from ...graph import layers, replaced
-from ...graph.lowering import lower
 from ..errors import Unsupported
+from ..lowering import lower
 from .builtins import Refusal
 from .operators import OPERATORS
 from .ranks import in_four_dimensions, skip_reshapes
@@ -14,8 +14,7 @@ from .writer import Writer
 
 
 def write_tflite(model: ir.Model, encoding: Encoding) -> bytes:
-    for rewrite in (lower, shortcut, in_four_dimensions, skip_reshapes):
-        model = replaced(model, rewrite)
+    model = replaced(model, lower, shortcut, in_four_dimensions, skip_reshapes)
     writer = Writer(model.graph, encoding)
     for layer in layers(model.graph):
         try:

@@ -4,7 +4,7 @@ import numpy as np
 import onnx_ir as ir
 
 from ...graph import Builder, attribute, bias, constant, is_weighted, operand, output, shape, weight
-from ...graph.resizing import resize_as_products
+from ..resizing import resize_as_products
 from .operators.windows import builtin_resize
 
 MOST_SLICES = 2  # as in a roll

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from ...runtime.errors import AlightError
-from ...runtime.images import as_rgb
+from ...runtime.images import as_rgb, size_within
 from ...runtime.progress import log
 from ...runtime.tasks.detection.boxes import cells
 from ...runtime.tasks.detection.letterbox import resized
@@ -85,8 +85,7 @@ class FireRecipe(Recipe):
 
 def _read_small(path: Path) -> np.ndarray:
     photo = as_rgb(path)
-    factor = min(KEPT_SIDE / max(photo.shape), 1)
-    return resized(photo, *(max(round(side * factor), 1) for side in photo.shape[1::-1]))
+    return resized(photo, *size_within(photo, KEPT_SIDE))
 
 
 RECIPE = FireRecipe

@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from torch import Tensor, nn
+from torch.jit import ScriptModule
 
 from ...runtime.errors import AlightError
 from ...runtime.progress import log
+from ...validation.user_code import failure, find_function, short_name
 from ..checkpoints import load_strictly, read_checkpoint
 from ..declaration import Declaration
 from ..spec import ModelSpec
-from ..user_code import failure, find_function, short_name
 from .arrays import HALVES, describe
 from .pictures import describe_pictures
 
@@ -30,7 +31,8 @@ def build(model: Any, weights: Path | None, declared: Declaration) -> ModelSpec:
             raise AlightError(
                 f"{f'{name} must return' if name else 'Pass'} a module and a tuple of example tensors. {alone}"
             )
-    module = _unwrapped(module)
+    if isinstance(module := _unwrapped(module), ScriptModule):
+        raise AlightError("PyTorch cannot export TorchScript. Pass the module that it was scripted or traced from.")
     module = (module if name else _copy(module)).cpu().eval()
     if any(item.dtype in HALVES for item in module.parameters()):
         log.info("The module is in half precision. It is exported from float32, which holds the same values.")

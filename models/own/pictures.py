@@ -38,7 +38,10 @@ def describe_pictures(name: str, module: nn.Module, example: Example | None, dec
             f"Pre-processing is for one input of shape (batch, 1 or 3, height, width), and {name} has {shapes}. "
             "Without it, the model takes its arrays as they are."
         )
-    preprocessing, photo = declared.preprocessing(shapes[0][1:] if shapes else None), skimage.data.chelsea()
+    preprocessing, photo = (
+        declared.preprocessing(shapes[0][1:] if shapes else None, _channels(module)),
+        skimage.data.chelsea(),
+    )
     network = NormalisingNetwork(module, example or (torch.empty(0),), preprocessing, photo)
     x = network.normalised(torch.tensor(network.example["pixels"]))
     outputs = tried(name, module, network.with_inputs(x.clone()))
@@ -49,6 +52,11 @@ def describe_pictures(name: str, module: nn.Module, example: Example | None, dec
         settings["classes"] = declared.class_names(_class_count(name, declared.task, first))
         settings["probabilities"] = _gives_probabilities(network, x)
     return ModelSpec(name, {"network": network}, declared.task or "picture", settings, [[photo]])
+
+
+def _channels(module: nn.Module) -> int:
+    first = next((part for part in module.modules() if isinstance(part, nn.Conv2d)), None)
+    return 1 if first and first.in_channels == 1 else 3
 
 
 def _class_count(name: str, task: str, first: Tensor) -> int:

@@ -66,12 +66,14 @@ class TransOSS(nn.Module):
         self.wh_embed = nn.Sequential(OrderedDict(linear_layer=nn.Linear(3, width)))
         self.blocks = nn.ModuleList(Block(width) for _ in range(DEPTH))
         self.norm = nn.LayerNorm(width, 1e-6)
+        for name, values in (("mean", MEAN), ("deviation", DEVIATION)):
+            self.register_buffer(name, torch.tensor(values * PATCH**2), persistent=False)
 
     def forward(self, chip: Tensor, sar: Tensor, size: Tensor) -> Tensor:
         """`chip` is uint8 with channels last, `sar` (n, 1) is 0 or 1, and `size` is (n, 3). Not yet of unit length."""
         rows = (chip.float() / 255).reshape(-1, PATCH, GRID[1], PATCH * 3)
         patches = rows.transpose(1, 2).reshape(len(chip), -1, PATCH * PATCH * 3)
-        mean, deviation = (patches.new_tensor(values * PATCH**2) for values in (MEAN, DEVIATION))
+        mean, deviation = (self.get_buffer(name) for name in ("mean", "deviation"))
         patches, sar = (patches - mean) * (1 / deviation), sar[..., None]
         tokens = self.patch_embed(patches) * (1 - sar) + self.patch_embed_SAR(patches) * sar
         modality = MODALITY_GAIN * (self.mie_embed[0] * (1 - sar) + self.mie_embed[1] * sar)

@@ -50,12 +50,12 @@ class ShipsRecipe(Recipe):
             raise AlightError(f"stage is {' or '.join(STAGES)}, not {stage!r}.")
         self._paired, self.metadata = stage == "pretrain", {"stage": stage}
         ships = self._ships_in(data)
-        if len(ships) < 4:
+        several = [index for index, chips in enumerate(ships) if len(chips) > 1]
+        if len(several) < 4:
             kind = "optical–SAR pairs, as x_RGB.tif and x_SAR.tif" if self._paired else "ships with two chips or more"
             raise AlightError(
-                f"This stage needs at least 4 {kind}, outside query and test folders. {data} has {len(ships)}."
+                f"This stage needs at least 4 {kind}, outside query and test folders. {data} has {len(several)}."
             )
-        several = [index for index, chips in enumerate(ships) if len(chips) > 1]
         held_back = (several[::EVERY] if several[EVERY:] else several[:2])[:MOST_HELD_BACK]
         self.held_out = [chip._replace(label=Sighting(i, True, True)) for i in held_back for chip in ships[i]]
         self._ships = [chips for index, chips in enumerate(ships) if index not in held_back]
@@ -108,7 +108,7 @@ class ShipsRecipe(Recipe):
         ships = [chips for name, chips in found.items() if name != str(DISTRACTOR)]
         if self._paired:
             return [chips for chips in ships if {modality_in(chip.paths[0]) for chip in chips} >= set(MODALITIES)]
-        return ships if sum(len(chips) > 1 for chips in ships) >= 4 else []
+        return ships
 
 
 def _checked(width: str | None) -> str:

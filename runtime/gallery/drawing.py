@@ -5,13 +5,14 @@ import io
 import numpy as np
 from PIL import Image, ImageDraw
 
+from ..images import scaled_size
+
 CELL, CAPTION, GAP, COLUMNS = (96, 256), 44, 8, 11
 
 
 def thumbnail(pixels: np.ndarray) -> bytes:
     factor, file = min(CELL[0] / pixels.shape[1], CELL[1] / pixels.shape[0]), io.BytesIO()
-    size = max(round(pixels.shape[1] * factor), 1), max(round(pixels.shape[0] * factor), 1)
-    Image.fromarray(pixels).resize(size).save(file, "JPEG", quality=85)
+    Image.fromarray(pixels).resize(scaled_size(pixels, factor)).save(file, "JPEG", quality=85)
     return file.getvalue()
 
 

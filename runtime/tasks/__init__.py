@@ -10,7 +10,6 @@ import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
-from numbers import Real
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -99,11 +98,6 @@ class Task(ABC, Generic[R]):
 
     def __call__(self, inputs: Inputs) -> R:
         return self.run(inputs, Stopwatch())
-
-
-def check_setting(name: str, value: Any, least: float, most: float) -> None:
-    if not isinstance(value, Real) or not least <= float(value) <= most:
-        raise AlightError(f"{name} must lie between {least:g} and {most:g}, not {value!r}.")
 
 
 def task_class(name: str) -> type[Task[Any]]:

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from ..backends import Arrays, Sessions
+from ..checks import check_count
 from ..drawing import draw_label
 from ..timing import Stopwatch
-from . import Inputs, Task, check_setting
+from . import Inputs, Task
 from .picture import PictureTask, class_scores
 from .tensors import Tensors
 
@@ -46,7 +47,7 @@ class ClassificationTask(PictureTask):
     ) -> None:
         """`probabilities` tells that the module ends in its own softmax or sigmoid."""
         super().__init__(sessions, preprocessing, outputs)
-        check_setting("top", top, 1, 1e6)
+        check_count("top", top)
         self.classes, self.probabilities, self.top = classes, probabilities, int(top)
 
     def run(self, inputs: Inputs, clock: Stopwatch) -> Classification:

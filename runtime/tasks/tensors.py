@@ -68,7 +68,7 @@ class TensorsTask(Task[Tensors]):
                 yield from self._flattened(item, names)
             else:
                 del names[:1]
-                yield item
+                yield item.detach().cpu() if hasattr(item, "detach") else item  # pyright: ignore
 
     def _read(self, path: str | os.PathLike[str]) -> Inputs:
         try:

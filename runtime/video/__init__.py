@@ -1,6 +1,7 @@
 """Frames from files, cameras and URLs, and frames into a file."""
 
-from .names import SUFFIXES, VideoLike, is_camera, is_live, without_secrets
+from .lengths import is_endless
+from .names import SUFFIXES, VideoLike, is_live, without_secrets
 from .reader import Frame, Outage, Video
 from .writer import CODECS, video_writer
 
@@ -11,7 +12,7 @@ __all__ = [
     "Outage",
     "Video",
     "VideoLike",
-    "is_camera",
+    "is_endless",
     "is_live",
     "video_writer",
     "without_secrets",

@@ -24,7 +24,7 @@ def is_live(source: VideoLike) -> bool:
 def without_secrets(source: str) -> str:
     """Cameras take passwords before the host, in the query and in the path. None reaches a message."""
     if not (url := re.fullmatch(r"(.*?\b(?i:\w+:/(?=/)|(?:rtsps?|rtmps?|https?):)/?)(?:.*@)?(.*)", source, re.DOTALL)):
-        return source
+        return re.sub(r"^[^/:]+:[^/]*@(?=[\w.-]+(:\d+)?(/|$))", "…@", source)  # where the scheme was forgotten
     if "@" in source and re.search(r"[?=]", source.rpartition("@")[0]):  # the @ may be within such a password
         return f"{url[1]}…"
     return url[1] + re.sub(r"/[^/]*[?=].*|\?.*", "/…", url[2], flags=re.DOTALL)

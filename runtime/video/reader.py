@@ -1,25 +1,26 @@
 """Reads a source in a thread of its own. A file loses no frame; a live source serves its newest, and reconnects."""
 
 import itertools
+import os
 import threading
 import time
 from collections.abc import Generator, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from ..ahead import ahead
 from ..errors import AlightError
 from ..progress import log
+from .ahead import ahead
 from .decoders import Decoder, open_decoder
-from .names import VideoLike, is_camera, is_live, without_secrets
+from .lengths import is_cut_short, is_endless
+from .names import VideoLike, is_live, without_secrets
 
-# The containers that state their length, and how much of it a sound file may not show: the frames back to a key frame
-# in a clip that was trimmed without re-encoding, or sound that outlasts the picture.
-HIDDEN = {".avi": 0.0} | dict.fromkeys((".mp4", ".m4v", ".mov", ".mkv", ".webm"), 0.1)
 READ_AHEAD = 3  # frames of a file
+SPARSE = 0.9  # of the frames that its rate implies
+STALE = 1.0  # seconds between opening a live source and reading it
 RETRIES = (0.25, 0.5, 1.0, 2.0)  # seconds between attempts to reconnect; the last repeats
 
 
@@ -41,15 +42,17 @@ class Video:
     """A source that breaks off never looks like the end of the video: that is an `Outage`, or else an error."""
 
     def __init__(self, source: VideoLike, reconnect: bool = True) -> None:
+        source = source if isinstance(source, int) else os.fspath(source)
         self.name, self._source, self._reconnects = without_secrets(str(source)), source, reconnect
         if not is_live(source) and not Path(str(source)).is_file():
             raise AlightError(f"There is no video at {self.name}.")
+        endless = is_endless(source)
         try:
-            self._decoder = open_decoder(source)
+            self._decoder, self._opened = open_decoder(source), time.monotonic()
         except AlightError as error:
             raise AlightError(f"Cannot open {self.name} as a video: {str(error).rstrip('.')}.") from None
-        self.rate, self.length = self._decoder.rate, None if is_camera(source) else self._decoder.length
-        self.is_endless = is_live(source) and self.length is None  # a URL may lead to a file
+        self.rate, self.length = self._decoder.rate, None if endless else self._decoder.length
+        self.is_endless = self.length is None if endless is None else endless
 
     def __iter__(self) -> Iterator[np.ndarray]:
         """Pixels alone. A file is decoded in the caller's thread, where that disturbs no timing."""
@@ -75,12 +78,20 @@ class Video:
                 reached = max(count + 1, decoder.position() * self.rate + 1)  # rates vary
                 yield Frame(pixels, count)
                 count += 1
-        if not count or reached < (self.length or 0) * (1 - HIDDEN.get(Path(self.name).suffix.lower(), 1)) - 2:
+        if not count or is_cut_short(self._source, self.length, reached):
             raise AlightError(f"The video {self.name} broke off after {count} frames.")
+        if count < SPARSE * reached - 2:
+            log.warning(
+                "%s gave %d frames in the time of %d: it is damaged, or its rate varies.", self.name, count, reached
+            )
 
     def _live_frames(self, stop: threading.Event) -> Generator[Frame | Outage, None, None]:
         """A frame's `outage` is the sum so far, so that none is lost with a dropped frame."""
         decoder, count, lost, seen, away = self._decoder, 0, 0.0, time.monotonic(), False
+        if seen - self._opened > STALE:  # what it has buffered since is old
+            with suppress(AlightError):
+                decoder = open_decoder(self._source)
+                self._decoder.close()
         while decoder:
             with closing(decoder):
                 while not stop.is_set() and (pixels := decoder.read()) is not None:

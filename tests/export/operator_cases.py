@@ -200,7 +200,7 @@ REARRANGING = {
     "resize_1d": lambda x: F.interpolate(x.flatten(2), size=50, mode="linear"),
     "attention_fixed_mask": lambda x: F.scaled_dot_product_attention(x, x, x, torch.ones(9, 9).tril().bool()),
     "attention_idle_mask": lambda x: F.scaled_dot_product_attention(x, x, x, torch.ones(9, 9).bool()),
-    "attention_blind_row": lambda x: F.scaled_dot_product_attention(x, x, x, torch.ones(9, 9).tril(-1).bool()),
+    "nan_to_zero": lambda x: torch.where(x.log().isnan(), 0, x),
     "irreducible_five_dimensions": lambda x: (
         x.view(2, 2, 3, 9, 8) - FIXED[2, 6, 9, 8].view(2, 2, 3, 9, 8)[:, :1, :, :1]
     ),

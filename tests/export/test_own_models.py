@@ -1,10 +1,12 @@
 """Users' own models: in hand or from a file, on arrays or on pictures."""
 
+import argparse
 import json
 from dataclasses import dataclass
 
 import numpy as np
 import pytest
+import safetensors.torch
 import torch
 from alight.export import export
 from alight.models import load_model
@@ -126,6 +128,39 @@ def test_a_module_as_training_leaves_it(wrap):
     assert load_model((wrap(module), torch.rand(1, 3, 4, 4))).weights == expected
 
 
+def test_declarations_in_the_forms_that_libraries_give():
+    module = nn.Sequential(nn.Conv2d(1, 2, 8), nn.Flatten())
+    declared = Declaration(
+        (8, 8), np.array([0.1]), torch.tensor([0.5]), task="classification", classes={1: "b", 0: "a"}
+    )
+    settings = load_model(module, declared=declared).settings
+    assert (settings["classes"], settings["preprocessing"]["std"]) == (["a", "b"], [0.5])
+
+
+def test_checkpoints_from_other_tools(tmp_path):
+    def tied(seed):
+        torch.manual_seed(seed)
+        module = nn.Sequential(nn.Linear(4, 4), nn.Linear(4, 4))
+        module[1].weight = module[0].weight
+        return module.half().float()
+
+    def loaded(file):
+        return load_model((tied(1), torch.rand(1, 4)), tmp_path / file).weights
+
+    state, expected = tied(0).state_dict(), load_model((tied(0), torch.rand(1, 4))).weights
+    torch.save({"model_state_dict": state, "args": argparse.Namespace(lr=1), "best": np.float64(1)}, tmp_path / "a.pt")
+    torch.save({"state_dict": {f"model.{key}": value.half() for key, value in state.items()}}, tmp_path / "b.ckpt")
+    safetensors.torch.save_model(tied(0), tmp_path / "c.safetensors")
+    assert [loaded(file) for file in ("a.pt", "b.ckpt", "c.safetensors")] == [expected] * 3
+    for stored, message in [
+        (tied(0), "pickled torch.nn"),
+        (state | {"0.bias": torch.full((4,), 1e5).half()}, "infinity"),
+    ]:
+        torch.save(stored, tmp_path / "bad.pt")
+        with pytest.raises(AlightError, match=message):
+            loaded("bad.pt")
+
+
 def test_a_refusal_names_the_operator_the_module_and_the_targets_that_can(tmp_path):
     module = nn.Sequential(nn.ReLU(), nn.Sequential(Apply(lambda x: x.cumsum(1))))
     with pytest.raises(AlightError, match=r"mobile .* CumSum .* module 1\.0 \(Apply\).* can are cpu and jetson"):
@@ -139,6 +174,8 @@ def test_a_refusal_names_the_operator_the_module_and_the_targets_that_can(tmp_pa
         ({"task": "classification"}, "how the model's pixels were scaled"),
         ({"mean": (123.7, 116.3, 103.5), "std": 58}, "divide those"),
         ({"mean": (0.5, 0.5), "std": 1}, "each of the 3 channels"),
+        ({"mean": 0, "std": 1, "size": (3, 32, 32)}, "a width and a height"),
+        ({"target": "mobile"}, "no option 'target'"),
         ({"mean": 0, "std": 1, "fit": "fill"}, "no --fit 'fill'"),
         ({"mean": 0, "std": 1, "fit": "pad", "crop": 0.9}, "goes with --fit crop"),
         ({"mean": 0, "std": 1, "task": "segmentation"}, r"gives torch.float32 \[1, 3\]"),

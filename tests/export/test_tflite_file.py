@@ -84,7 +84,7 @@ INT8 = {"CONV_2D": 3, "DEQUANTIZE": 2, "TRANSPOSE": 2}
         ("classifier", "fp32", {}),
         ("linear_on_columns", "fp32", {"FULLY_CONNECTED": 5}),
         ("five_dimensions", "fp32", {}),
-        ("irreducible_five_dimensions", "fp32", {"SUB": 3}),
+        ("irreducible_five_dimensions", "fp32", {"SUB": 3, "TRANSPOSE": 4}),
         ("six_dimensions", "fp32", {}),
         ("integers", "fp32", {"ADD": 4, "SUB": 4, "MUL": 5}),
         ("logic", "fp32", {"STRIDED_SLICE": 3, "TRANSPOSE": 3}),

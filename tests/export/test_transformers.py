@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 import torch
+from alight.export.lowering import lower
 from alight.graph import replaced, serialise
-from alight.graph.lowering import lower
 from onnx.reference import ReferenceEvaluator
 from torch import nn
 

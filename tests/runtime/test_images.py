@@ -93,8 +93,9 @@ def test_folders_are_searched_at_any_depth_without_hidden_files_or_repeats(tmp_p
     for name in ("b.JPG", "a/c.webp", "._b.JPG", ".DS_Store", ".thumbnails/d.png", "notes.txt", "e.HEIC"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
+    Image.fromarray(RGB).save(tmp_path / "c.jpg_large", "JPEG")
     (tmp_path / "a/latest").symlink_to(tmp_path)
-    assert find_files(tmp_path) == [tmp_path / "a/c.webp", tmp_path / "b.JPG"]
+    assert find_files(tmp_path) == [tmp_path / "a/c.webp", tmp_path / "b.JPG", tmp_path / "c.jpg_large"]
     assert "1 photos are in a format that Alight does not read" in caplog.text
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import resource
 import signal
 import subprocess
 import sys
@@ -15,8 +16,8 @@ import numpy as np
 import pytest
 from alight.models.hands.drawn import drawn_hands
 from alight.runtime import AlightError, load
-from alight.runtime.ahead import ahead
 from alight.runtime.video import Frame, Outage, Video, decoders, gstreamer, video_writer
+from alight.runtime.video.ahead import ahead
 
 from .. import own
 from ..cameras import PASSWORD, HttpCamera, RtspCamera
@@ -120,6 +121,48 @@ def test_an_outage_is_told_at_once_and_the_camera_reconnected(failure, model, ca
     assert "Outage" in caplog.text and PASSWORD not in caplog.text + repr(outages)
 
 
+def test_a_url_is_a_file_only_if_its_server_states_a_length(model, camera, tmp_path):
+    writer = cv2.VideoWriter(str(tmp_path / "clip.ts"), cv2.VideoWriter.fourcc(*"mpg2"), 25, (64, 48))
+    for index in range(60):
+        writer.write(own.photo("red", index, (64, 48)))
+    writer.release()
+    whole, root = clip(tmp_path / "clip.mkv", 90).read_bytes(), camera.url.removesuffix("/video")
+    camera.files = {
+        "/a.ts": (tmp_path / "clip.ts").read_bytes(),
+        "/live.mkv": whole,
+        "/cut.mkv": whole[: len(whole) // 2],
+    }
+    assert [result.frame for result in model.stream(f"{root}/a.ts")] == list(range(60))
+    assert any(isinstance(event, Outage) for event in Video(f"{root}/live.mkv").events())
+    with pytest.raises(AlightError, match="broke off"):
+        list(model.stream(f"{root}/cut.mkv?token=1"))
+
+
+def test_a_stream_that_is_read_late_starts_with_a_new_frame(model, camera):
+    results = model.stream(camera.url)
+    camera.colour = "green"
+    time.sleep(1.2)
+    assert next(results).label == "green"
+
+
+def test_a_failed_recording_is_an_error_and_replaces_nothing(classifier_export, tmp_path):
+    (tmp_path / "seen.mp4").write_text("earlier")
+    command = "run", classifier_export.path, clip(tmp_path / "clip.avi", 300), "--save", tmp_path / "seen.mp4"
+    done = alight(*command, status=2, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000)))
+    assert "disk full" in done.stderr and (tmp_path / "seen.mp4").read_text() == "earlier"
+
+
+@pytest.mark.parametrize(
+    "words", ["run URL BUNDLE", "run BUNDLE BARE", "validate BUNDLE URL", "URL", "run BUNDLE . --save URL"]
+)
+def test_a_misplaced_url_shows_no_password(words, classifier_export, tmp_path):
+    bare = f"admin:{PASSWORD}@127.0.0.1:1/main"
+    known = {"URL": f"rtsp://{bare}", "BARE": bare, "BUNDLE": classifier_export.path}
+    own.save(tmp_path / "a.png", own.photo("red"))
+    done = alight(*(known.get(word, word) for word in words.split()), status=2, cwd=tmp_path)
+    assert PASSWORD not in done.stderr + done.stdout and len(list(tmp_path.iterdir())) == 1
+
+
 def test_without_reconnection_an_outage_is_an_error(model, camera):
     results = model.stream(camera.url, reconnect=False)
     next(results)
@@ -144,7 +187,7 @@ def test_tracking_starts_afresh_after_a_gap(gap, searches, hands_bundle, monkeyp
     assert [len(result) for _, result in hands.follow(Replayed())] == [1, 1] and len(calls) == searches
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_ctrl_c_leaves_a_playable_video_and_whole_lines(number, classifier_export, camera, tmp_path):
     process = started(classifier_export.path, camera.url, "--save", tmp_path / "seen.mp4")
     lines = [process.stdout.readline() for _ in range(10)]

@@ -25,7 +25,7 @@ def test_frames_come_back_in_order_as_rgb(name, tmp_path, monkeypatch):
     np.testing.assert_allclose([frame.mean((0, 1)) for frame in video], COLOURS, atol=6)
 
 
-@pytest.mark.parametrize(("name", "share"), [("clip.avi", 0.88), ("clip.mkv", 0.4)])
+@pytest.mark.parametrize(("name", "share"), [("clip.avi", 0.88), ("clip.mkv", 0.4), ("clip.mkv", 0.93)])
 def test_a_cut_video_does_not_look_like_a_short_one(name, share, tmp_path):
     path = write(tmp_path / name, COLOURS * 4)
     path.write_bytes(path.read_bytes()[: int(path.stat().st_size * share)])

@@ -32,6 +32,9 @@ def labels(folder, classes):
         (["train/Sea_Lion", "valid/cat"], ["dog", "sea lion", "cat"], [1, 2]),
         (["b", "a", "c"], ["0", "1", "2"], [1, 0, 2]),
         (["n02", "n01"], ["tench", "goldfish"], [1, 0]),
+        (["set/seg_train/cat", "set/seg_test/dog"], ["dog", "cat"], [1, 0]),
+        (["Training/b", "Testing/a"], ["0", "1"], [1, 0]),
+        (["train/valid", "train/invalid", "test/valid"], ["invalid", "valid"], [1, 0, 1]),
         (["281", "7"], [str(index) for index in range(1000)], [281, 7]),
         (["holiday", "."], ["cat", "dog", "fox"], [None, None]),
     ],
@@ -63,6 +66,8 @@ def test_without_labels_a_near_tie_costs_little_and_a_clear_miss_all():
         ("images/a.jpg", "masks/A.PNG"),
         ("images/val/a.jpg", "annotations/val/a.png"),
         ("valid/a.jpg", "valid/a_mask.png"),
+        ("train/a.jpg", "train_masks/a_mask.gif"),
+        ("images/face_mask.jpg", "masks/face_mask.png"),
         ("JPEGImages/a.jpg", "SegmentationClass/a.png"),
     ],
 )
@@ -83,6 +88,22 @@ def test_a_mask_in_any_mode(mode, tmp_path):
 @pytest.mark.parametrize("pixels", [MASK % 2, MASK % 2 * 255, (MASK % 2).astype(bool)])
 def test_two_classes_as_ones_or_as_white(pixels, tmp_path):
     np.testing.assert_array_equal(read_classes(own.save(tmp_path / "mask.png", pixels), 2), MASK % 2)
+
+
+@pytest.mark.parametrize("mode", ["L", "P", "RGB"])
+def test_white_is_the_second_class_unless_the_sets_masks_hold_ones(mode, tmp_path):
+    for folder, other in (("white", MASK % 2 * 255), ("ones", MASK % 2)):
+        own.save(tmp_path / folder / "other.png", other)
+        Image.fromarray(np.array([[0, 255]], np.uint8)).convert(mode).save(tmp_path / folder / "mask.png")
+    assert read_classes(tmp_path / "white/mask.png", 2).tolist() == [[0, 1]]
+    assert read_classes(tmp_path / "ones/mask.png", 2).tolist() == [[0, 255]]
+    with pytest.raises(AlightError, match="classes' numbers"):
+        read_classes(own.save(tmp_path / "three.png", MASK), 2)
+
+
+def test_saved_drawings_are_no_masks(tmp_path):
+    (example,) = read_data(touch(tmp_path, "photos/a.jpg", "out/a.jpg") / "photos", metric_for("segmentation"))
+    assert example.label is None
 
 
 def test_a_mask_of_colours_is_an_error(tmp_path):

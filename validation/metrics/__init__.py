@@ -15,7 +15,7 @@ Scorer = Callable[[Any, Any, Path], float | None]
 class Metric(ABC):
     description: str
     name: str | None = None  # of the user's own function
-    fewest: ClassVar[int] = 5  # that show what the model looks for, to steer a search by
+    fewest: int = 5  # that show what the model looks for, to steer a search by
     samples: int = 128  # enough to tell a drop of one point from none
     for_ranges: int = 512  # beyond which samples add time and no knowledge
     overrides: ClassVar[dict[str, Any]] = {}  # of the task's settings, while it is judged

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...runtime.errors import AlightError
 from ...runtime.tasks.change import Change
-from ..masks import find_masks, read_mask
+from ..masks import FOLDERS, find_masks, read_mask
 from . import Metric
 
 
@@ -16,7 +16,10 @@ class ChangeMetric(Metric):
     fewest, samples, for_ranges = 2, 24, 16  # scenes, each with a million pixels or so
 
     def read_labels(self, folder: Path, files: list[Path]) -> dict[Path, Path]:
-        return find_masks(files)
+        found, missing = find_masks(files, (*FOLDERS, "out"))  # as the CDD data set calls it
+        if missing:
+            raise AlightError(missing[0])
+        return found
 
     def record(self, result: Change, reference: Change, label: Path | None) -> np.ndarray | None:
         """Pixels that are rightly changed, wrongly changed, wrongly unchanged and rightly unchanged."""

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from ...runtime.errors import AlightError
 from ...runtime.progress import log
 from ...runtime.tasks.classification import Classification
-from ..splits import PARTS
+from ..splits import split_named
 from . import Metric
 
 
@@ -21,21 +21,20 @@ class ClassificationMetric(Metric):
     def read_labels(self, folder: Path, files: list[Path]) -> dict[Path, int]:
         """Folders are named as the classes are, or else stand for them in the order of their names."""
         names = self.settings["classes"]
-        folders = {file: name for file in files if (name := _class_folder(file.relative_to(folder)))}
-        found, known = sorted(set(folders.values())), {}
-        for index, name in reversed(list(enumerate(names))):
-            known[_plain(name)] = index
+        known = {_plain(name): index for index, name in reversed(list(enumerate(names)))}
+        folders = _class_folders({file: file.relative_to(folder).parent.parts for file in files}, known)
+        found = sorted(set(folders.values()))
         named = names != [str(index) for index in range(len(names))]
         if named and all(_plain(name) in known for name in found):
             return {file: known[_plain(name)] for file, name in folders.items()}
         if len(found) == len(names) and not (named and any(_plain(name) in known for name in found)):
-            log.info("The %d folders stand for the classes in the order of their names, as in ImageFolder.", len(found))
+            log.info("As in ImageFolder, the folders from %r to %r are the classes in order.", found[0], found[-1])
             return {file: found.index(name) for file, name in folders.items()}
         if all(name.isdecimal() and int(name) < len(names) for name in found):
             return {file: int(name) for file, name in folders.items()}
         stray = next(name for name in found if _plain(name) not in known)
         if any(_plain(name) in known for name in found):
-            raise AlightError(f"The folder {stray!r} in {folder} is none of the model's classes, as the others are.")
+            raise AlightError(f"The folder {stray!r} in {folder} is none of the model's classes, though others are.")
         log.warning(
             "Folders such as %r name no class of the model, so they give no labels. --classes names them.", stray
         )
@@ -56,8 +55,17 @@ class ClassificationMetric(Metric):
         return {"top-1": 100 * self.score(labelled)}
 
 
-def _class_folder(path: Path) -> str | None:
-    return next((part for part in path.parent.parts if part.casefold() not in PARTS), None)
+def _class_folders(paths: dict[Path, tuple[str, ...]], known: Collection[str]) -> dict[Path, str]:
+    """The folder that names a class; or else the first, below a split's folder and any that wraps the whole set."""
+    while min(map(len, paths.values()), default=0) > 1 and len({parts[0] for parts in paths.values()}) == 1:
+        paths = {file: parts[1:] for file, parts in paths.items()}
+    found = {}
+    for file, parts in paths.items():
+        parts = [part for part in parts if part.casefold() != "images"]
+        parts = parts[1:] if parts and split_named(parts[0]) and (parts[1:] or _plain(parts[0]) not in known) else parts
+        if parts:
+            found[file] = next((part for part in parts if _plain(part) in known and not part.isdecimal()), parts[0])
+    return found
 
 
 def _plain(name: str) -> str:

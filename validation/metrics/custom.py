@@ -5,8 +5,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from ...models.user_code import failure, find_function, short_name
 from ...runtime.errors import AlightError
+from ..user_code import failure, find_function, short_name
 from . import Metric, Scorer
 
 
@@ -18,6 +18,7 @@ class CustomMetric(Metric):
         self._usual, self._function = usual, find_function(function) if isinstance(function, str) else function
         self.name = short_name(function) if isinstance(function, str) else getattr(function, "__name__", "a function")
         self.description, self.samples, self.for_ranges = f"the mean of {self.name}", usual.samples, usual.for_ranges
+        self.fewest = usual.fewest
 
     def samples_in(self, files: list[Path]) -> list[tuple[Path, ...]]:
         return self._usual.samples_in(files)

@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from ...runtime.errors import AlightError
+from ...runtime.progress import log
 from ...runtime.tasks.segmentation import UNSEEN, Segmentation
-from ..masks import find_masks, is_mask, read_classes
+from ..masks import find_masks, read_classes, without_masks
 from . import Metric
 
 RARE = 1e-3  # of the pixels. Without labels, a class that PyTorch itself barely finds says nothing of a variant.
@@ -18,10 +19,15 @@ class SegmentationMetric(Metric):
     samples, for_ranges = 64, 128
 
     def samples_in(self, files: list[Path]) -> list[tuple[Path, ...]]:
-        return [(file,) for file in files if not is_mask(file)]
+        return [(file,) for file in without_masks(files)]
 
     def read_labels(self, folder: Path, files: list[Path]) -> dict[Path, Path]:
-        return find_masks(files, required=False)
+        found, missing = find_masks(files)
+        if missing:
+            log.warning("%d pictures have no mask, and so no label. %s", len(missing), missing[0])
+        if found:
+            log.info("The masks are such as %s.", next(iter(found.values())))
+        return found
 
     def record(self, result: Segmentation, reference: Segmentation, label: Path | None) -> np.ndarray:
         """For each class: the pixels that are rightly its, that are taken for its, and that truly are."""

@@ -9,10 +9,11 @@ import cv2
 import numpy as np
 
 from ...backends import Sessions
+from ...checks import check_range
 from ...errors import AlightError
-from ...images import filled, write_image
+from ...images import filled, size_within, write_image
 from ...timing import Stopwatch
-from .. import Inputs, Task, check_setting
+from .. import Inputs, Task
 from .pairs import find_pairs
 from .result import STRIDE, Change
 from .scenes import TIFFS, has_gaps, open_pair, read_window
@@ -32,8 +33,8 @@ class ChangeTask(Task[Change]):
         self, sessions: Sessions, size: list[int], overlap: int = 64, threshold: float = 0.5, show: str = "auto"
     ) -> None:
         super().__init__(sessions)
-        check_setting("overlap", overlap, 0, min(size) // 2)
-        check_setting("threshold", threshold, 0.001, 0.999)
+        check_range("overlap", overlap, 0, min(size) // 2)
+        check_range("threshold", threshold, 0.001, 0.999)
         if show not in SHOWN:
             raise AlightError(f"show is one of {', '.join(SHOWN)}, not {show!r}.")
         self.size, self.overlap, self.threshold, self.show = size, int(overlap), threshold, show
@@ -63,8 +64,7 @@ class ChangeTask(Task[Change]):
 
     def draw(self, inputs: Sequence[Any], result: Change) -> np.ndarray:
         """The later date, with its changes tinted and outlined."""
-        factor = min(LARGEST_OVERLAY / max(result.mask.shape), 1)
-        width, height = size = tuple(max(round(side * factor), 1) for side in result.mask.shape[::-1])
+        width, height = size = size_within(result.mask, LARGEST_OVERLAY)
         later, mask = inputs[1], cv2.resize(result.mask.view(np.uint8), size, interpolation=cv2.INTER_NEAREST)
         on_disk = not isinstance(later, np.ndarray)
         picture = later.overview((width, height)) if on_disk else cv2.resize(later, size, interpolation=cv2.INTER_AREA)

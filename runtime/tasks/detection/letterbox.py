@@ -5,7 +5,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-GREY = 114
+from ...preprocessing import FILLS, Placement
+
+GREY = FILLS["letterbox"]
 
 
 class Letterboxed(NamedTuple):
@@ -18,9 +20,7 @@ class Letterboxed(NamedTuple):
 
 
 def letterbox(image: np.ndarray, width: int, height: int) -> Letterboxed:
-    factor = min(width / image.shape[1], height / image.shape[0])
-    across, down = (max(round(side * factor), 1) for side in image.shape[1::-1])
-    left, top = (width - across) // 2, (height - down) // 2
+    left, top, across, down = Placement.within(image.shape[1::-1], (width, height))
     pixels = np.full((1, height, width, 3), GREY, np.uint8)
     pixels[0, top : top + down, left : left + across] = resized(image, across, down)
     return Letterboxed(

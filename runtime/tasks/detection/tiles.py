@@ -1,10 +1,10 @@
 """Overlapping tiles of a large frame, and one answer from theirs."""
 
 import itertools
-import math
 
 import numpy as np
 
+from ...images import tile_starts
 from .boxes import Boxes, suppress
 
 OVERLAP = 0.2  # of a tile, at least
@@ -16,8 +16,7 @@ def windows(width: int, height: int, tile: tuple[int, int]) -> np.ndarray:
     """As boxes; none if one would hold the frame."""
     spans = []
     for length, side in zip((width, height), tile, strict=True):
-        count = math.ceil(max(length - side, 0) / (side * (1 - OVERLAP))) + 1
-        starts = np.linspace(0, max(length - side, 0), count).round()
+        starts = tile_starts(length, side, side * (1 - OVERLAP))
         spans.append([(start, min(start + side, length)) for start in starts])
     found = np.array([(x1, y1, x2, y2) for (y1, y2), (x1, x2) in itertools.product(spans[1], spans[0])], int)
     return found if len(found) > 1 else found[:0]

@@ -5,8 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from ...progress import log
-
-LETTERED = re.compile(r"(.+)[-_ ][a-z]")  # bee-A.jpg, bee-B.jpg
+from ...sources import LETTERED
 
 
 def find_stacks(files: list[Path]) -> list[tuple[Path, ...]]:

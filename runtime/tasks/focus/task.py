@@ -9,10 +9,11 @@ import cv2
 import numpy as np
 
 from ...backends import Arrays, Sessions
+from ...checks import check_flag, check_range
 from ...errors import AlightError
 from ...images import as_pixels, eight_bit, filled, middle, sensor_depth
 from ...timing import Stopwatch
-from .. import Inputs, Result, Task, check_setting
+from .. import Inputs, Result, Task
 from .alignment import aligned
 from .blending import blend_in
 from .decision import segmented, without_small_regions
@@ -43,9 +44,8 @@ class FocusTask(Task[Fusion]):
 
     def __init__(self, sessions: Sessions, size: list[int], min_region: float = 0.01, align: bool = False) -> None:
         super().__init__(sessions)
-        check_setting("min_region", min_region, 0, 0.5)
-        if align not in (True, False):
-            raise AlightError(f"align must be true or false, not {align!r}.")
+        check_range("min_region", min_region, 0, 0.5)
+        check_flag("align", align)
         self.size, self.min_region, self.align = size, min_region, align
 
     def prepare(self, inputs: Sequence[Any], bgr: bool = False) -> Inputs:

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from numbers import Integral
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from ...backends import Sessions
-from ...errors import AlightError
+from ...checks import check_count, check_flag
 from ...timing import Stopwatch
 from .. import Inputs, Result, Task
 from . import palms
@@ -43,11 +42,9 @@ class HandsTask(Task[Hands]):
         self, sessions: Sessions, crop_size: int, max_hands: int = 2, search_every: int = 5, mirrored: bool = False
     ) -> None:
         super().__init__(sessions)
-        for name, value in (("max_hands", max_hands), ("search_every", search_every)):
-            if not isinstance(value, Integral) or value < 1:
-                raise AlightError(f"{name} must be a whole number from 1 up, not {value!r}.")
-        if mirrored not in (True, False):
-            raise AlightError(f"mirrored must be true or false, not {mirrored!r}.")
+        check_count("max_hands", max_hands)
+        check_count("search_every", search_every)
+        check_flag("mirrored", mirrored)
         self.crop_size, self.max_hands, self.search_every, self.mirrored = crop_size, max_hands, search_every, mirrored
 
     def run(self, inputs: Inputs, clock: Stopwatch) -> Hands:

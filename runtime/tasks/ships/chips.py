@@ -9,9 +9,9 @@ import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
+from ...checks import check_range
 from ...errors import AlightError
 from ...images import NO_DATA_TAG, ImageLike, as_rgb, opened
-from .. import check_setting
 
 MODALITIES = ("optical", "sar")
 METRES = {"optical": 0.75, "sar": 1.0}  # a pixel, of the satellites in the HOSS data set
@@ -32,7 +32,7 @@ class Chip:
         if self.modality not in (None, *MODALITIES):
             raise AlightError(f"modality is {' or '.join(MODALITIES)}, not {self.modality!r}.")
         if self.metres_per_pixel is not None:
-            check_setting("metres_per_pixel", self.metres_per_pixel, 0.01, 100)
+            check_range("metres_per_pixel", self.metres_per_pixel, 0.01, 100)
 
     def prepared(self, bgr: bool = False) -> list[np.ndarray]:
         """Its 8-bit RGB pixels; and whether it is SAR, its width and its height in metres."""

@@ -5,9 +5,7 @@ import math
 import numpy as np
 import onnx_ir as ir
 
-from .builder import Builder
-from .layers import batch_norm_terms, is_weighted
-from .nodes import attribute, constant, operand, output, shape
+from ..graph import Builder, attribute, batch_norm_terms, constant, is_weighted, operand, output, shape
 
 Lowered = ir.Value | None
 

@@ -3,9 +3,8 @@
 import numpy as np
 import onnx_ir as ir
 
+from ..graph import Builder, attribute, constant, operand, output, serialise, shape
 from ..runtime.backends import backend_for
-from .builder import Builder, serialise
-from .nodes import attribute, constant, operand, output, shape
 
 
 def filters_as_products(node: ir.Node, build: Builder) -> ir.Value | None:

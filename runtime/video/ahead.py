@@ -8,6 +8,7 @@ from contextlib import closing
 from typing import TypeVar
 
 Item = TypeVar("Item")
+LINGER = 1.0  # seconds for the thread to end. One that waits for a silent camera ends later, by itself.
 
 
 def ahead(
@@ -47,7 +48,7 @@ def ahead(
             stop.set()
             changed.notify_all()
         if thread is not threading.current_thread():  # the garbage collector may run in any
-            thread.join()
+            thread.join(LINGER)
 
     thread = threading.Thread(target=produce, name="alight-decoder", daemon=True)
     thread.start()
