@@ -32,11 +32,18 @@ TIMM = """
 """
 
 
+def trained_fcn() -> torch.nn.Module:
+    module: Any = torchvision.models.get_model("fcn_resnet50", weights_backbone=None)
+    module.backbone.load_state_dict(timm.create_model("resnet50.a1_in1k", pretrained=True, num_classes=0).state_dict())
+    return module
+
+
 def makers() -> dict[tuple[str, str], Callable[[], Any]]:
     get, small = torchvision.models.get_model, {"hidden_size": 192, "num_attention_heads": 3, "image_size": 518}
     return {
         **{("torchvision", name): lambda name=name: get(name) for name in CLASSIFIERS.split()},
         **{("torchvision", name): lambda name=name: get(name, weights_backbone=None) for name in SEGMENTERS.split()},
+        ("torchvision", "fcn_resnet50, trained backbone"): trained_fcn,
         **{("timm", name): lambda name=name: timm.create_model(name) for name in TIMM.split()},
         ("transformers", "SegFormer-B0"): lambda: transformers.SegformerForSemanticSegmentation(
             transformers.SegformerConfig()
@@ -50,7 +57,7 @@ def settled(module: torch.nn.Module) -> torch.nn.Module:
     """With their initial statistics, the norms would let the picture fade before it reached the output."""
     for norm in module.modules():
         if isinstance(norm, torch.nn.modules.batchnorm._BatchNorm):
-            norm.momentum = 1
+            norm.momentum = 0 if norm.num_batches_tracked else 1  # trained ones stay
     module.train()(torch.rand(4, 3, SIDE, SIDE) * torch.rand(4, 3, 1, 1) * 2)
     return module
 

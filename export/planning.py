@@ -21,7 +21,7 @@ from ..runtime.samples import Call, Deviations, recording
 from ..validation.data import Example, spread
 from ..validation.drop import Comparison
 from ..validation.engines import host_engine
-from ..validation.parity import Parity
+from ..validation.parity import Parity, at_once, compare_all
 from .contents import Contents
 from .samples import own_samples
 from .split import Split
@@ -91,8 +91,8 @@ class Planner:
             comparisons = [Comparison(self.metric) for _ in tasks]
             for example in track(examples, "Trying a plan"):
                 answer = self._answer(example, inputs := self._task.prepare(example.inputs))
-                for task, comparison in zip(tasks, comparisons, strict=True):
-                    comparison.add(task(inputs), answer, example.label)
+                for result, comparison in zip(at_once(tasks, inputs), comparisons, strict=True):
+                    comparison.add(result, answer, example.label)
             return max(map(_with_margin, comparisons))
 
         parts = [self.split.search, spread(self.split.ranges, self.metric.samples)]
@@ -107,8 +107,7 @@ class Planner:
         for example in track(examples := spread(self.split.search, EVIDENCE_SAMPLES), "Measuring the plan"):
             calls.clear()
             answer = task(inputs := task.prepare(example.inputs))
-            for parity in parities.values():
-                parity.compare(inputs, answer, calls, example.label)
+            compare_all(parities, inputs, answer, calls, example.label)
         int8 = {name: parity for name, parity in parities.items() if "int8" in name}
         own = [call for sample in own_samples(self.spec) for call in sample.calls]
         evidence = Evidence(

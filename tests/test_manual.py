@@ -74,7 +74,8 @@ def test_its_options_exist_and_its_links_lead_somewhere(page):
         known = {name for option in command.params for name in (*option.opts, *option.secondary_opts)}
         assert program != "alight" or {word for word in words if word.startswith("--")} <= known, line
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-        assert (target := page.parent / (path or page.name)).exists(), path
+        target = page.parent / (path or page.name)
+        assert target.exists(), path
         headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else [""]
         assert anchor in {re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings}, (path, anchor)
 

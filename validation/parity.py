@@ -1,6 +1,9 @@
 """One variant's examination: its raw outputs and its final results, beside the reference's, sample by sample."""
 
+import functools
 import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 from typing import Any
 
@@ -8,10 +11,14 @@ import numpy as np
 
 from ..runtime.backends import Sessions
 from ..runtime.bundle import Variant
+from ..runtime.jetson import is_jetson
+from ..runtime.machine import cores
 from ..runtime.samples import Call, Deviations, Gap, recording
 from ..runtime.tasks import Inputs
 from .drop import Comparison
 from .metrics import Metric
+
+TIMED = 9  # runs of each variant
 
 
 class Parity:
@@ -21,22 +28,21 @@ class Parity:
         self.on_samples, self.on_data = Deviations(), Deviations()
         self.on_telling = Deviations()  # the data that shows what the model looks for
         self.gated, self.agreement, self.labelled = Comparison(metric), Comparison(metric), Comparison(metric)
-        self._seconds: list[float] = []
+        self.seconds: list[float] = []
 
     @property
     def milliseconds(self) -> float:
-        return median(self._seconds) * 1e3
+        return median(self.seconds) * 1e3
 
-    def run(self, inputs: Inputs) -> Any:
+    def run(self, inputs: Inputs, timed: bool = True) -> Any:
         self._calls.clear()
         start = time.perf_counter()
         result = self.task(inputs)
-        self._seconds.append(time.perf_counter() - start)
+        self.seconds += [time.perf_counter() - start] * timed
         return result
 
-    def compare(self, inputs: Inputs, reference: Any, calls: list[Call], label: Any | None) -> tuple[Any, float]:
-        """The variant's result, and how far it disagrees with the reference, which made these `calls`."""
-        result = self.run(inputs)
+    def compare(self, result: Any, reference: Any, calls: list[Call], label: Any | None) -> tuple[Any, float]:
+        """The result of its last run, and how far that disagrees with the reference, which made these `calls`."""
         drop = self.agreement.add(result, reference, None)
         for call in calls:  # on the reference's own inputs, so that each network is judged alone
             done = next((own.outputs for own in self._calls if _same_question(own, call)), None)
@@ -57,6 +63,26 @@ class Parity:
         for name, gap in data.against(variant.precision, variant.expected).items():
             gaps[name] = max(gap, gaps.get(name, gap), key=lambda item: item.share)
         return gaps
+
+
+def compare_all(
+    parities: dict[str, Parity], inputs: Inputs, reference: Any, calls: list[Call], label: Any | None
+) -> dict[str, tuple[Any, float]]:
+    """The first samples are run by one variant after another, and give their times."""
+    timed = all(len(parity.seconds) < TIMED for parity in parities.values())
+    runs = [functools.partial(parity.run, timed=timed) for parity in parities.values()]
+    results = [run(inputs) for run in runs] if timed else at_once(runs, inputs)
+    return {
+        name: parities[name].compare(result, reference, calls, label)
+        for name, result in zip(parities, results, strict=True)
+    }
+
+
+def at_once(tasks: Sequence[Callable[[Inputs], Any]], inputs: Inputs) -> list[Any]:
+    """On a core each. Not on a Jetson's one GPU, nor on an open raster, which two threads cannot share."""
+    shared = is_jetson() or not all(isinstance(item, np.ndarray) for item in inputs)
+    with ThreadPoolExecutor(1 if shared else cores()) as pool:
+        return list(pool.map(lambda task: task(inputs), tasks))
 
 
 def _same_question(a: Call, b: Call) -> bool:

@@ -20,7 +20,7 @@ from .data import Example, fitting_labels, own_split, read_data
 from .engines import host_engine
 from .metrics import Metric, Scorer, metric_for
 from .original import original
-from .parity import Parity
+from .parity import Parity, compare_all
 from .pictures import WorstSamples
 from .report import Report, VariantReport
 from .verdict import caveats, conclude, verdict
@@ -85,7 +85,7 @@ def judge(
     for example in track(fitting_labels(examples, metric, sessions) if parities else [], "Validating"):
         calls.clear()
         answer = task(inputs := task.prepare(example.inputs))
-        found = {name: parity.compare(inputs, answer, calls, example.label) for name, parity in parities.items()}
+        found = compare_all(parities, inputs, answer, calls, example.label)
         name = max(found, key=lambda key: found[key][1])
         worst.offer(example.name, name, found[name][1], inputs, answer, found[name][0])
 

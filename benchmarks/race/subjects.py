@@ -99,7 +99,7 @@ class Subject:
                 module = getattr(module, "_folded", [module])[0]  # focus's, with its linear layers merged by hand
                 np.savez(draft / FEEDS, **{name: np.stack([feed[name] for feed in feeds]) for name in module.example})  # pyright: ignore
                 program = torch.export.export(module, tuple(map(torch.tensor, module.example.values())))
-                torch.export.save(program.run_decompositions({}), draft / PROGRAM)
+                torch.export.save(program, draft / PROGRAM)
                 names = {"input_names": list(module.example), "output_names": module.outputs}
                 torch.onnx.export(
                     program, f=draft / ONNX, opset_version=20, external_data=False, verbose=False, **names
