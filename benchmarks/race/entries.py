@@ -81,6 +81,7 @@ def _in_task(subject: Subject, sessions: dict[str, Callable]) -> Run:
 
     def run(inputs: Sequence[Any]) -> Lap:
         calls.clear()
+        inputs = [array.copy() for array in inputs]  # as fresh in the cache as a decoder leaves them
         clock, began = stopwatch(), time.perf_counter()
         result = step(task.prepare(inputs), clock)
         spent, called = (time.perf_counter() - began) * 1e3, [call.network for call in calls]

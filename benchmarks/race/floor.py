@@ -27,6 +27,7 @@ def peak_rates(threads: int) -> dict[str, float]:
     module = torch.nn.Sequential(
         *(torch.nn.Sequential(torch.nn.Conv2d(256, 256, 3, 1, 1), torch.nn.ReLU()) for _ in range(6))
     )
+    module.append(torch.nn.Conv2d(256, 1, 1))  # a last layer stays in float
     network = alight("models").load_model((module, torch.rand(1, 256, 32, 32))).networks["network"]
     models, calls = {"network": _captured(network)}, [alight("runtime.samples").Call("network", network.example, {})]
     plan, rates = alight("calibration.calibrate").calibrate(models, lambda _: calls, "", ""), {}

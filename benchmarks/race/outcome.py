@@ -59,7 +59,7 @@ def summary(pairs: list[tuple[Outcome, Outcome]]) -> Iterator[dict[str, str]]:
         ours, peer = one.time_of(one.ours), one.peers()[0]
         portable = next(row for row in one.peers() if not row.name.startswith("OpenVINO"))
         yield {
-            "Model": one.title,
+            "Model": one.title + ("" if one.ours.keeps_budget else " (misses the budget)"),
             "Fastest peer within the budget": peer.name,
             "Alight, ms": _ms(ours),
             "Times as fast": f"{one.time_of(peer) / ours:.2f}",

@@ -41,7 +41,7 @@ ROUTES = (
     Route("ONNX Runtime float", *ONNX_RUNTIME),
     Route("ONNX Runtime INT8", *ONNX_RUNTIME, ("min-max", "percentile"), ("min-max", "dynamic")),
     Route("litert-torch float", *LITERT),
-    Route("litert-torch INT8", *LITERT, ("static", "dynamic"), ("static", "dynamic")),
+    Route("litert-torch INT8", *LITERT, ("static",), ("static", "dynamic")),
     Route("OpenVINO float", *OPENVINO, engines.openvino),
     Route("OpenVINO bfloat16", *OPENVINO, IN_BF16),
     Route("OpenVINO, NNCF INT8", *OPENVINO, engines.openvino, ("mixed",), ("mixed", "transformer")),

@@ -129,5 +129,7 @@ SUBJECTS = {
     "focus-lite": Subject("`focus-lite`", "focus-lite", "focus/train", "focus/lytro", ("Q_AB/F",), feeds=32, most=10),
     "change": Subject("`change`", "change", "change", "change", ("F1", "IoU"), feeds=16),
     "ships": Subject("`ships`", "ships", "ships/HOSS", "ships/HOSS", ("cosine", "mAP"), feeds=32),
-    "resnet18": Subject("ResNet-18", f"{ROOT}/examples/resnet18.py:build", "focus/train", "fire", (), most=200),
+    "resnet18": Subject(
+        "ResNet-18", f"{ROOT}/examples/resnet18.py:build", "fire/images/train", "fire/images/val", (), most=200
+    ),
 }
