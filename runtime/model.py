@@ -11,7 +11,7 @@ import numpy as np
 from .backends import BACKENDS
 from .bundle import Bundle, Variant
 from .choice import Choice, candidates, choose, stored_calls, try_variant
-from .errors import CheckFailed
+from .errors import AlightError, CheckFailed
 from .machine import thread_count
 from .networks import open_variant
 from .tasks import Inputs, Task, make_task
@@ -54,6 +54,9 @@ class Model:
         """
         if isinstance(frames, (str, os.PathLike, int)):
             frames = Video(frames, reconnect)
+        one_image = isinstance(frames, np.ndarray) and (frames.ndim < 3 or (frames.ndim == 3 and frames.shape[2] <= 4))
+        if not isinstance(frames, Iterable) or (one_image and self.task.takes_video):
+            raise AlightError("A stream is a video, a camera or a series of images. For one image, call the model.")
         if not isinstance(frames, Video):
             return self._stream_images(frames)
 

@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -11,10 +13,10 @@ from ..runtime.errors import AlightError
 from ..runtime.files import read_text
 from ..runtime.progress import log
 
-NAMES = {  # of each split's folder
-    "train": re.compile(r"(.*[-_])?train(ing)?"),
-    "val": re.compile(r"(.*[-_])?val(id(ation)?)?"),
-    "test": re.compile(r"(.*[-_])?test(ing)?|query"),
+NAMES = {  # of folders
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validation"), "val"),
+    **dict.fromkeys(("test", "testing", "query", "bounding_box_test"), "test"),
 }
 PARTS = {"images", "train", "val", "valid", "validation", "test"}  # the folders within a data set
 SPLITS = ("train", "val", "test")
@@ -48,7 +50,11 @@ def find_splits(folder: Path, files: list[Path], description: Path | None) -> di
     if not listed:
         if description:
             log.info("%s lists no training and validation images here, so folders' names give the split.", description)
-        return {file: _by_folder(file.relative_to(folder)) for file in files}
+        folders = {file: file.relative_to(folder).parent.parts for file in files}
+        named = split_folders(folders.values())  # the first counts: a later one may be a class called "valid"
+        return {
+            file: next((named[part] for part in parts if part in named), "train") for file, parts in folders.items()
+        }
     found = {}
     for file in files:
         path = Path(os.path.abspath(file))  # noqa: PTH100 (a linked photo belongs where its link is)
@@ -59,13 +65,17 @@ def find_splits(folder: Path, files: list[Path], description: Path | None) -> di
     return found
 
 
-def split_named(folder: str) -> str | None:
-    return next((split for split, name in NAMES.items() if name.fullmatch(folder.casefold())), None)
-
-
-def _by_folder(path: Path) -> str:
-    """The first that names a split: a later one may be a class called "valid"."""
-    return next(filter(None, map(split_named, path.parent.parts)), "train")
+def split_folders(paths: Iterable[tuple[str, ...]]) -> dict[str, str]:
+    """The split of each folder that names one. `seg_test` does beside `seg_train`, and `crash_test` is a class."""
+    names = {part: part.casefold() for parts in paths for part in parts}
+    endings = {
+        part: found
+        for part, name in names.items()
+        if (found := re.fullmatch(r"(.+)[-_](\w+?)", name)) and found[2] in NAMES
+    }
+    stems = Counter(found[1] for found in endings.values())
+    paired = {part: NAMES[found[2]] for part, found in endings.items() if stems[found[1]] > 1}
+    return paired | {part: NAMES[name] for part, name in names.items() if name in NAMES}
 
 
 def _listed(root: Path, description: Path) -> dict[Path, str]:

@@ -78,6 +78,12 @@ def test_a_file_loses_no_frame_to_a_slow_reader(model, tmp_path):
     assert found == [(index, NAMES[index % 3], 0) for index in range(30)]
 
 
+@pytest.mark.parametrize("given", [None, own.photo("red"), own.photo("red")[..., 0]])
+def test_one_image_is_no_stream(given, model):
+    with pytest.raises(AlightError, match="For one image"):
+        model.stream(given)
+
+
 def test_decoding_runs_ahead_but_not_far_and_ends_with_its_reader():
     made, third = [], threading.Event()
 

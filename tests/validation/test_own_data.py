@@ -45,6 +45,12 @@ def test_folders_name_the_classes(folders, classes, expected, tmp_path):
     assert labels(tmp_path, classes) == dict(zip(names, expected, strict=True))
 
 
+def test_a_class_that_ends_like_a_split_is_a_class(tmp_path):
+    touch(tmp_path, "bullet_train/x.jpg", "car/x.jpg", "crash_test/x.jpg")
+    found = read_data(tmp_path, metric_for("classification", {"classes": ["0", "1", "2"]}))
+    assert [(item.label, item.split) for item in found] == [(0, "train"), (1, "train"), (2, "train")]
+
+
 def test_a_misspelt_class_is_an_error(tmp_path):
     with pytest.raises(AlightError, match="'dgo'"):
         labels(touch(tmp_path, "cat/x.jpg", "dgo/x.jpg"), ["dog", "cat"])

@@ -10,7 +10,7 @@ import numpy as np
 from ...runtime.errors import AlightError
 from ...runtime.progress import log
 from ...runtime.tasks.classification import Classification
-from ..splits import split_named
+from ..splits import split_folders
 from . import Metric
 
 
@@ -59,10 +59,10 @@ def _class_folders(paths: dict[Path, tuple[str, ...]], known: Collection[str]) -
     """The folder that names a class; or else the first, below a split's folder and any that wraps the whole set."""
     while min(map(len, paths.values()), default=0) > 1 and len({parts[0] for parts in paths.values()}) == 1:
         paths = {file: parts[1:] for file, parts in paths.items()}
-    found = {}
+    found, splits = {}, split_folders(paths.values())
     for file, parts in paths.items():
         parts = [part for part in parts if part.casefold() != "images"]
-        parts = parts[1:] if parts and split_named(parts[0]) and (parts[1:] or _plain(parts[0]) not in known) else parts
+        parts = parts[1:] if parts and parts[0] in splits and (parts[1:] or _plain(parts[0]) not in known) else parts
         if parts:
             found[file] = next((part for part in parts if _plain(part) in known and not part.isdecimal()), parts[0])
     return found
