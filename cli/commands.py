@@ -213,6 +213,6 @@ def demo(output: Annotated[Path, Option("--output", "-o", help="The bundle to wr
 def _without_pytorch(host: str, *options: object) -> str:
     if any(options):
         raise typer.BadParameter(
-            "A board has neither PyTorch nor your code, so --on takes no --model, --weights or --metric."
+            "A board has no PyTorch and none of your code, so --on takes no --model, --weights or --metric."
         )
     return host
