@@ -70,7 +70,7 @@ class Subject:
             for path in (ROOT / folder).rglob("*.*")
             if path.suffix in (".py", ".json")
         )
-        path = CACHE / f"{self.name}-{digest(sources, self.spec.weights)}.alight"
+        path = CACHE / f"{self.name}-{digest(sources, self.spec.weights + self.calibration)}.alight"
         if not path.exists():
             announce(f"Exporting {self.name}")
             alight("export").export(self.model, path, targets=["mobile", "cpu"], **self.options)
@@ -90,7 +90,7 @@ class Subject:
 
     def for_peers(self, network: str) -> Path:
         """A folder with the network as PyTorch exports it, and its inputs on the calibration data."""
-        folder = CACHE / f"{self.name}.{network}-{self.spec.weights[:12]}"
+        folder = CACHE / f"{self.name}.{network}-{digest([], self.spec.weights + self.calibration)}"
         if not folder.exists():
             announce(f"Capturing {folder.name} for the peers")
             with alight("runtime.files").staged(folder) as draft:
